@@ -1,10 +1,10 @@
-"""The one audio reader: any recording to mono float32 at 16 kHz, on a player's timeline."""
+"""The one audio reader: any recording to float32 at 16 kHz, on a player's timeline."""
 
 import os
 import stat
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from math import inf
 from pathlib import Path
 from typing import IO, Any
@@ -73,6 +73,10 @@ def sound_files(folder: Path) -> list[Path]:
 
 def path_of(recording: Recording) -> Path | None:
     return Path(recording) if isinstance(recording, str | os.PathLike) else None
+
+
+def _label(recording: Recording) -> str:
+    return str(path_of(recording) or "the input")
 
 
 class _Stream:
@@ -243,12 +247,9 @@ def _mono(samples: Array, signs: Array) -> tuple[Array, Array]:
     return samples @ (signs / len(signs)), signs
 
 
-def read_audio(
-    recording: Recording, channel: int | None = None, sample_rate: float | None = None
-) -> Iterator[Array]:
-    """The sound in chunks: of one channel, counted from 1, or of all mixed."""
-    path, signs = path_of(recording), np.ones(1, np.float32)
-    name = str(path or "the input")
+def read_channels(recording: Recording, sample_rate: float | None = None) -> Iterator[Array]:
+    """The sound in chunks of (samples, channels)."""
+    path, name = path_of(recording), _label(recording)
     with ExitStack() as stack:
         frames: Iterator[tuple[float | None, av.AudioFrame]]
         if path is not None:
@@ -263,14 +264,44 @@ def read_audio(
             for samples in _resampled(frames, name):
                 if not -1e6 < samples.min() <= samples.max() < 1e6:
                     samples = np.nan_to_num(samples, posinf=0, neginf=0).clip(-1e10, 1e10)
-                if channel is not None and not 1 <= channel <= samples.shape[1]:
-                    raise ValueError(
-                        f"{name} has no channel {channel}; its channels are 1 to {samples.shape[1]}"
-                    )
-                if channel is None and samples.shape[1] > 1:
-                    mix, signs = _mono(samples, signs)
-                    yield mix
-                else:
-                    yield samples[:, (channel or 1) - 1]
+                yield samples
         except av.FFmpegError as error:
             raise ValueError(f"cannot decode {name}: {error.strerror}") from error
+
+
+def mixed(chunks: Iterable[Array]) -> Iterator[Array]:
+    """From (samples, channels) to one channel."""
+    signs = np.ones(1, np.float32)
+    for samples in chunks:
+        mix, signs = _mono(samples, signs) if samples.shape[1] > 1 else (samples[:, 0], signs)
+        yield mix
+
+
+def read_audio(
+    recording: Recording, channel: int | None = None, sample_rate: float | None = None
+) -> Iterator[Array]:
+    """The sound in chunks: of one channel, counted from 1, or of all mixed."""
+    chunks = read_channels(recording, sample_rate)
+    if channel is None:
+        yield from mixed(chunks)
+        return
+    for samples in chunks:
+        if not 1 <= channel <= samples.shape[1]:
+            raise ValueError(
+                f"{_label(recording)} has no channel {channel}; its channels are 1 to {samples.shape[1]}"
+            )
+        yield samples[:, channel - 1]
+
+
+@contextmanager
+def wav_writer(file: IO[bytes]) -> Iterator[Callable[[Array], None]]:
+    """A function that adds samples to a 16-bit mono file, which becomes RF64 beyond 4 GB."""
+    with av.open(file, "w", format="wav", options={"rf64": "auto"}) as container:
+        stream = container.add_stream("pcm_s16le", RATE, layout="mono")
+
+        def write(sound: Array) -> None:
+            for _, frame in _array_frames(sound, RATE) if len(sound) else ():
+                container.mux(stream.encode(frame))
+
+        yield write
+        container.mux(stream.encode(None))

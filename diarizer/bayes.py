@@ -53,26 +53,40 @@ def _whitened(blocks: Blocks, counted: Array) -> Array:
     return np.asarray(sums @ (vectors / np.sqrt(values) @ vectors.T).astype(np.float32))
 
 
+def expected_log_likelihoods(sums: Array, lengths: Array, sizes: Array, means: Array, spread: Array) -> Array:
+    """Of blocks under the posteriors of speakers with these amounts of speech and means, (blocks, speakers)."""
+    sizes = sizes.astype(np.float32)[:, None]
+    variances = 1 / (1 / spread + sizes)
+    voices = variances * sizes * means
+    expected = sums @ voices.T - np.outer(lengths, (voices**2 + variances).sum(axis=1) / 2)
+    return np.asarray(_ACOUSTIC_SCALE * expected)
+
+
 class BayesModel:
     """A segmentation is each speaker's posterior in each block, (blocks, speakers)."""
 
-    def __init__(self, blocks: Blocks, spread: Array, fewest: int = 1, backend: BackendName = "auto") -> None:
-        stay = np.where(np.diff(blocks.positions, prepend=-2) > 1, _STAY_OVER_PAUSE, _STAY)
+    def __init__(
+        self,
+        blocks: Blocks,
+        spread: Array,
+        fewest: int = 1,
+        backend: BackendName = "auto",
+        clean: Array | None = None,
+    ) -> None:
+        """Given `clean`, speakers are learned only from the blocks that it flags."""
+        self._stay = np.where(np.diff(blocks.positions, prepend=-2) > 1, _STAY_OVER_PAUSE, _STAY)
         # A replay is no new evidence. Counted again and again, any sentence would become a speaker.
-        sums = _whitened(blocks, np.ones(len(stay), bool))
+        sums = _whitened(blocks, np.ones(len(self._stay), bool))
         if not (fresh := first_hearings(sums)).all():
             del sums
             sums = _whitened(blocks, fresh)
-        self._everything = (sums, blocks.lengths, stay)
-        self._sums, self._lengths, self._stay = (
-            each if fresh.all() else each[fresh] for each in self._everything
-        )
-        self._spread, self._fewest, self._backend, self._length = (
-            spread,
-            fewest,
-            backend,
-            float(self._lengths.sum()),
-        )
+        if clean is not None and (fresh & clean).sum() > fresh.sum() / 2:
+            fresh &= clean
+        self._all, self._fresh = blocks._replace(sums=sums), np.flatnonzero(fresh)
+        self._counted = slice(None) if fresh.all() else self._fresh  # A slice saves a copy.
+        self._sums, self._lengths = sums[self._counted], blocks.lengths[self._counted]
+        self._spread, self._fewest, self._backend = spread, fewest, backend
+        self._length = float(self._lengths.sum())
         self._weights = (reliable := spread / (spread + 1)) / reliable.sum()
         # The distance that chance puts between neighbouring seconds. The quantile leaves out changes of speaker.
         sums, sizes = self._seconds(slice(None))
@@ -83,32 +97,38 @@ class BayesModel:
         """Sums and sizes of the blocks, taken a second's worth at a time."""
         sums, sizes = self._sums[blocks], self._lengths[blocks, None]
         whole = len(sizes) // _SECOND * _SECOND
-        return sums[:whole].reshape(-1, _SECOND, sums.shape[1]).sum(axis=1), sizes[:whole].reshape(
-            -1, _SECOND, 1
-        ).sum(axis=1)
+        sums, sizes = (each[:whole].reshape(-1, _SECOND, each.shape[1]).sum(axis=1) for each in (sums, sizes))
+        return sums, sizes
 
-    def start(self) -> list[Speaker]:
+    def _first_labels(self) -> Array:
         wanted = max(min(self._length / 1.25, 32 + self._length / 500, 48), 2 * self._fewest - 1)
         windows = running_mean(self._sums, 2 * _SECOND - 1) * np.sqrt(self._weights)
         windows /= np.linalg.norm(windows, axis=1, keepdims=True) + 1e-9
         count = int(min(wanted, len(windows)))
         sample = windows[:: max(1, len(windows) // max(2000, 4 * count))]
         centres = GMM(count, windows.shape[1], "spherical", backend=self._backend).train(sample, 0).means
-        nearest = (windows @ centres.T.astype(np.float32) - np.vecdot(centres, centres) / 2).argmax(axis=1)
-        speakers = self.retrain([], np.eye(count, dtype=np.float32)[nearest])
+        return np.asarray(
+            (windows @ centres.T.astype(np.float32) - np.vecdot(centres, centres) / 2).argmax(axis=1)
+        )
+
+    def start(self) -> list[Speaker]:
+        labels = self._first_labels()
+        speakers = self.retrain([], np.eye(labels.max() + 1, dtype=np.float32)[labels])
         for _ in range(_SETTLING_ROUNDS):
             speakers = self.retrain(speakers, self.resegment(speakers))
         return speakers
 
     def resegment(self, speakers: list[Speaker]) -> Array:
-        return self._posteriors(speakers, self._sums, self._lengths, self._stay)
+        return self._posteriors(speakers, self._counted)
 
-    def _posteriors(self, speakers: list[Speaker], sums: Array, lengths: Array, stay: Array) -> Array:
-        sizes = np.array([[speaker.size] for speaker in speakers], np.float32)
-        variances = 1 / (1 / self._spread + sizes)
-        voices = variances * sizes * np.array([speaker.mean for speaker in speakers])
-        expected = sums @ voices.T - np.outer(lengths, (voices**2 + variances).sum(axis=1) / 2)
-        return sticky_posteriors(_ACOUSTIC_SCALE * expected, stay, sizes[:, 0] / sizes.sum(), self._backend)
+    def _log_likelihoods(self, speakers: list[Speaker], blocks: Array | slice) -> Array:
+        sums = self._sums if blocks is self._counted else self._all.sums[blocks]
+        sizes, means = np.array([s.size for s in speakers]), np.array([s.mean for s in speakers])
+        return expected_log_likelihoods(sums, self._all.lengths[blocks], sizes, means, self._spread)
+
+    def _posteriors(self, speakers: list[Speaker], blocks: Array | slice) -> Array:
+        scores, sizes = self._log_likelihoods(speakers, blocks), np.array([s.size for s in speakers])
+        return sticky_posteriors(scores, self._stay[blocks], sizes / sizes.sum(), self._backend)
 
     def retrain(self, speakers: list[Speaker], segmentation: Array) -> list[Speaker]:
         shares, labels = segmentation.astype(np.float32), segmentation.argmax(axis=1)
@@ -162,10 +182,7 @@ class BayesModel:
 
     def labels(self, speakers: list[Speaker]) -> tuple[Array, Array]:
         """The speaker of each frame of speech, and that speaker's posterior."""
-        posteriors, frames = (
-            self._posteriors(speakers, *self._everything),
-            np.rint(self._everything[1] * WINDOW).astype(int),
-        )
-        return posteriors.argmax(axis=1).repeat(frames), posteriors.max(axis=1).astype(np.float32).repeat(
-            frames
-        )
+        posteriors = self._posteriors(speakers, slice(None))
+        frames = np.rint(self._all.lengths * WINDOW).astype(int)
+        labels, confidences = posteriors.argmax(axis=1), posteriors.max(axis=1).astype(np.float32)
+        return labels.repeat(frames), confidences.repeat(frames)

@@ -14,11 +14,13 @@ import numpy as np
 from cyclopts import App, Parameter, validators
 
 from diarizer import corpus
+from diarizer.arrays import cli as arrays
+from diarizer.arrays.geometry import as_geometry
 from diarizer.batch import STANDARD_STREAM, Destination, Job, as_file, find_jobs
 from diarizer.commands import PriorFile, Scheduler, Workers, exit_if_failed, note
 from diarizer.output.formats import Format
 from diarizer.output.pictures import clock
-from diarizer.pipeline import Method, Progress, diarize, speaker_range
+from diarizer.pipeline import Method, Progress, check_channels, diarize, speaker_range
 from diarizer.prior import Prior
 from diarizer.recognition import cli as recognition
 from diarizer.recognition.store import Voices
@@ -29,6 +31,8 @@ from gmmspec.toolkit import BackendName, run_command
 app = App(name="diarize", version=lambda: version("gmmspec"), default_parameter=Parameter(negative=()))
 
 
+app.command(arrays.locate)
+app.command(arrays.separate)
 app.command(recognition.enroll)
 app.command(recognition.identify)
 app.command(recognition.voices_app)
@@ -75,6 +79,7 @@ def run(
     min_speakers: int | None = None,
     max_speakers: int | None = None,
     channel: int | None = None,
+    array: Path | None = None,
     speech: Path | None = None,
     method: Method | None = None,
     voices: Path | None = None,
@@ -105,7 +110,9 @@ def run(
     max_speakers
         The most that there can be.
     channel
-        The one to use, counted from 1. By default all are mixed.
+        The one to use, counted from 1. By default all are used.
+    array
+        The microphones' positions, as JSON, to beamform and to tell speakers apart by direction.
     speech
         Known speech regions, as an RTTM, UEM or lab file.
     method
@@ -122,6 +129,7 @@ def run(
         raise ValueError("a transcript belongs to one recording, but several were given")
     # What is wrong for every recording is said once, before the work.
     speaker_range(speakers, min_speakers, max_speakers)
+    check_channels(channel, array)
     lines, knowledge = read_transcript(transcript) if transcript else None, Prior.load(prior, backend)
     options: dict[str, Any] = {
         "speakers": speakers,
@@ -129,12 +137,13 @@ def run(
         "max_speakers": max_speakers,
         "method": method,
         "channel": channel,
+        "array": array and as_geometry(array),
         "speech": speech and speech.absolute(),
         "backend": backend,
         "prior": knowledge,
         "voices": voices and Voices(voices, knowledge).recognizer(),
     }
-    inputs = {path for path in (transcript, speech, prior, *(job.path for job in recordings)) if path}
+    inputs = {path for path in (transcript, speech, prior, array, *(job.path for job in recordings)) if path}
     destination = Destination(output, format, "text" if transcript else "rttm", several, inputs)
     on_dask, summary_only = (
         bool(jobs or scheduler),

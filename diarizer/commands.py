@@ -21,6 +21,12 @@ def note(text: str) -> None:
     print(f"diarize: {text}", file=sys.stderr)
 
 
+def print_text(text: str) -> None:
+    """As UTF-8, whatever the locale."""
+    sys.stdout.buffer.write(text.encode(errors="replace"))
+    sys.stdout.buffer.flush()
+
+
 def exit_if_failed(failures: int, total: int) -> None:
     if failures:
         sys.exit(f"diarize: {failures} of {total} recordings failed" if total > 1 else 1)

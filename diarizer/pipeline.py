@@ -3,6 +3,7 @@
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from math import inf
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,11 @@ from typing import Any, Literal
 import numpy as np
 
 from diarizer.annotations import regions_of
-from diarizer.audio import RATE, Recording, path_of, read_audio
+from diarizer.arrays.geometry import ArraySpec, as_geometry
+from diarizer.arrays.listening import Listener, Signatures
+from diarizer.arrays.seated import SeatedModel
+from diarizer.arrays.seats import find_seats
+from diarizer.audio import RATE, Recording, path_of, read_audio, read_channels
 from diarizer.bayes import BayesModel
 from diarizer.cluster import SpeakerModel, cluster
 from diarizer.feature_files import is_feature_file, read_features
@@ -27,10 +32,11 @@ from gmmspec.toolkit import Array, BackendName, FilePath
 
 Method = Literal["bayes", "paper"]
 Regions = FilePath | Iterable[tuple[float, float]]
+Spans = list[tuple[float, float]]
 Progress = Callable[[str, float], object]
 
 _MOST_SPEAKERS = 100
-_PAUSE_WITHIN_TURN = 0.9  # Seconds. A shorter pause does not end a speaker's turn.
+PAUSE_WITHIN_TURN = 0.9  # Seconds. A shorter pause does not end a speaker's turn.
 
 
 def speaker_range(speakers: int | None, fewest: int | None, most: int | None) -> tuple[int, float]:
@@ -45,7 +51,7 @@ def speaker_range(speakers: int | None, fewest: int | None, most: int | None) ->
     return low, high
 
 
-def _known_speech(spans: list[tuple[float, float]], name: str, frames: int) -> Array:
+def _known_speech(spans: Spans, name: str, frames: int) -> Array:
     speech = np.zeros(frames, bool)
     for start, end in spans:
         if not 0 <= start <= end < inf:
@@ -62,6 +68,11 @@ def _paper_model(features: Array, speech: Array, fewest: int, backend: BackendNa
     return PaperModel(gaussianize(features), stretches, fewest, backend)
 
 
+def check_channels(channel: int | None, array: object) -> None:
+    if channel is not None and array is not None:
+        raise ValueError("an array needs all channels; give a channel or an array, not both")
+
+
 def speaker_model(
     spectrogram: Spectrogram,
     speech: Array,
@@ -69,15 +80,32 @@ def speaker_model(
     prior: Prior,
     fewest: int = 1,
     backend: BackendName = "auto",
+    signatures: Signatures | None = None,
 ) -> SpeakerModel[Any]:
     """The model that `cluster` takes, for a recording with some speech."""
     if method == "paper":
         frames = np.flatnonzero(speech)
-        parts = [
-            cepstra(spectrogram[part], CEPSTRA) for part in np.array_split(frames, len(frames) // 50_000 + 1)
-        ]
-        return _paper_model(np.concatenate(parts), speech, fewest, backend)
-    return BayesModel(prior.voice.embed(spectrogram, speech), prior.voice.spread, fewest, backend)
+        parts = np.array_split(frames, len(frames) // 50_000 + 1)
+        return _paper_model(
+            np.concatenate([cepstra(spectrogram[part], CEPSTRA) for part in parts]), speech, fewest, backend
+        )
+    blocks = prior.voice.embed(spectrogram, speech)
+    if signatures and (seats := find_seats(signatures, blocks.positions)):
+        return SeatedModel(blocks, seats, prior.voice.spread, fewest, backend)
+    return BayesModel(blocks, prior.voice.spread, fewest, backend)
+
+
+def clustered_turns(
+    model: SpeakerModel[Any],
+    speech: Array,
+    fewest: int = 1,
+    most: float = inf,
+    pause: float = PAUSE_WITHIN_TURN,
+) -> tuple[Turn, ...]:
+    (found,) = deque(cluster(model, fewest=fewest, most=most), maxlen=1)
+    labels, confidences = model.labels(found)
+    overlaps = model.overlaps(found, labels) if isinstance(model, SeatedModel) else None
+    return turns_from(speech, labels, confidences, FRAME_RATE, pause, overlaps)
 
 
 def _reported(chunks: Iterable[Array], progress: Progress) -> Iterator[Array]:
@@ -92,6 +120,27 @@ def _name_of(recording: Recording) -> str:
     return Path(name).stem if isinstance(name, str | Path) else "recording"
 
 
+def _from_features(
+    path: Path, spans: Spans | None, fewest: int, most: float, backend: BackendName
+) -> Diarization:
+    features = read_features(path)
+    speech = np.ones(len(features), bool) if spans is None else _known_speech(spans, path.stem, len(features))
+    turns: tuple[Turn, ...] = ()
+    if speech.any():
+        turns = clustered_turns(
+            _paper_model(features[speech], speech, fewest, backend), speech, fewest, most, 0
+        )
+    return _counted(Diarization(turns, path.stem, len(speech) / FRAME_RATE), speech, fewest)
+
+
+def _counted(result: Diarization, speech: Array, fewest: int) -> Diarization:
+    if 0 < len(result.speakers) < fewest:
+        told_apart = f"only {len(result.speakers)} of {fewest} speakers could be told apart"
+        note = f"{result.name}: {told_apart} in {speech.sum() / FRAME_RATE:.0f} s of speech"
+        warnings.warn(note, DiarizationWarning, stacklevel=3)
+    return result
+
+
 def diarize(
     recording: Recording,
     *,
@@ -101,6 +150,7 @@ def diarize(
     max_speakers: int | None = None,
     speech: Regions | None = None,
     channel: int | None = None,
+    array: ArraySpec | None = None,
     sample_rate: float | None = None,
     prior: FilePath | Prior | None = None,
     voices: FilePath | Recognizer | None = None,
@@ -116,8 +166,9 @@ def diarize(
         min_speakers: The fewest that there can be.
         max_speakers: The most that there can be.
         speech: Known speech regions: an RTTM, UEM or lab file, or pairs of start and end in seconds.
-        channel: The one to use, counted from 1. By default all are mixed.
-        sample_rate: Of an array, in hertz.
+        channel: The one to use, counted from 1. By default all are used.
+        array: A JSON file with the microphones' positions, or those positions, to beamform and use direction.
+        sample_rate: Of an array of samples, in hertz.
         prior: A file that `diarize train` wrote.
         voices: A folder of enrolled voices, whose names the known speakers then get.
         backend: Where the mixtures run, as for `gmmspec.GMM`.
@@ -126,54 +177,40 @@ def diarize(
     if method not in (None, "bayes", "paper"):
         raise ValueError(f"method must be bayes or paper, got {method!r}")
     fewest, most = speaker_range(speakers, min_speakers, max_speakers)
+    check_channels(channel, array)
     name, path, progress = _name_of(recording), path_of(recording), progress or (lambda *_: None)
-    spans = (
-        regions_of(name, speech)
-        if isinstance(speech, str | PathLike)
-        else None
-        if speech is None
-        else list(speech)
-    )
-    sound, model, spectrogram = None, None, None
+    regions = regions_of(name, speech) if isinstance(speech, str | PathLike) else speech
+    spans = None if regions is None else list(regions)
     if path and is_feature_file(path):
-        if method == "bayes" or voices:
-            raise ValueError(f"{path} holds features, which only the paper's method can use, without voices")
-        features = read_features(path)
-        flags = np.ones(len(features), bool) if spans is None else _known_speech(spans, name, len(features))
-        model = _paper_model(features[flags], flags, fewest, backend) if flags.any() else None
+        if method == "bayes" or voices or array is not None:
+            raise ValueError(
+                f"{path} holds features, which only the paper's method can use, without voices or an array"
+            )
+        return _from_features(path, spans, fewest, most, backend)
+
+    prior = as_prior(prior, backend)
+    recognizer = Voices(voices, prior).recognizer() if isinstance(voices, str | PathLike) else voices
+    listener = Listener(None if array is None else as_geometry(array), backend)
+    if channel is not None or (method == "paper" and array is None):
+        chunks = read_audio(recording, channel, sample_rate)
     else:
-        prior = as_prior(prior, backend)
-        voices = Voices(voices, prior).recognizer() if isinstance(voices, str | PathLike) else voices
-        spectrogram = Spectrogram(_reported(read_audio(recording, channel, sample_rate), progress), backend)
-        sound = (
-            None
-            if hasattr(recording, "read")
-            else (path.absolute() if path else recording, channel, sample_rate)
-        )
-        progress("finding speech", len(spectrogram) / FRAME_RATE)
-        flags = (
-            find_speech(spectrogram, prior) if spans is None else _known_speech(spans, name, len(spectrogram))
-        )
-        progress("telling speakers apart", len(flags) / FRAME_RATE)
-        model = (
-            speaker_model(spectrogram, flags, method or "bayes", prior, fewest, backend)
-            if flags.any()
-            else None
-        )
-        if not voices:
-            spectrogram = None  # It is most of the memory, and the loop has no use for it.
-    turns: tuple[Turn, ...] = ()
-    if model:
-        (found,) = deque(cluster(model, fewest=fewest, most=most), maxlen=1)
-        turns = turns_from(
-            flags, *model.labels(found), FRAME_RATE, _PAUSE_WITHIN_TURN if spans is None else 0
-        )
-    result = Diarization(turns, name, len(flags) / FRAME_RATE, sound=sound)
-    if turns and len(result.speakers) < fewest:
-        told_apart = f"only {len(result.speakers)} of {fewest} speakers could be told apart"
-        warnings.warn(
-            f"{name}: {told_apart} in {flags.sum() / FRAME_RATE:.0f} s of speech", DiarizationWarning, 2
-        )
-    if spectrogram is not None and isinstance(voices, Recognizer):
-        return result.rename(voices.names_for(spectrogram, turns))
-    return result
+        chunks = listener.sound(read_channels(recording, sample_rate))
+    spectrogram = Spectrogram(_reported(chunks, progress), backend)
+    duration = len(spectrogram) / FRAME_RATE
+    sound = (
+        None if hasattr(recording, "read") else (path.absolute() if path else recording, channel, sample_rate)
+    )
+
+    progress("finding speech", duration)
+    flags = find_speech(spectrogram, prior) if spans is None else _known_speech(spans, name, len(spectrogram))
+    progress("telling speakers apart", duration)
+    if not flags.any():
+        return Diarization((), name, duration, sound=sound)
+    model = speaker_model(
+        spectrogram, flags, method or "bayes", prior, fewest, backend, listener.signatures()
+    )
+    names_for = recognizer and partial(recognizer.names_for, spectrogram)
+    del spectrogram, listener  # They are most of the memory, and the loop has no use for them.
+    turns = clustered_turns(model, flags, fewest, most, PAUSE_WITHIN_TURN if spans is None else 0)
+    result = _counted(Diarization(turns, name, duration, sound=sound), flags, fewest)
+    return result.rename(names_for(turns)) if names_for else result

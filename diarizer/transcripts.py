@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from math import isfinite
 from typing import Any, NamedTuple
 
@@ -135,9 +135,13 @@ def _timed(lines: list[Line]) -> Iterator[list[tuple[float, float, str]]]:
         yield spans
 
 
-def _speaker(start: float, end: float, turns: Sequence[Turn], starts: list[float]) -> str:
-    """Whoever speaks most between two times, or else is nearest."""
-    nearby = turns[max(0, bisect_left(starts, start) - 1) : bisect_right(starts, end) + 1]
+def _speaker(
+    start: float, end: float, turns: Sequence[Turn], starts: list[float], reached: list[float]
+) -> str:
+    """Whoever speaks most between two times, or else is nearest. `reached` is the latest end up to each turn."""
+    ended = bisect_left(reached, start)
+    first = bisect_left(reached, reached[ended - 1]) if ended else 0
+    nearby = turns[first : bisect_right(starts, end) + 1]
     shares: dict[str, float] = defaultdict(float)
     for turn in nearby:
         shares[turn.speaker] += max(0, min(end, turn.end) - max(start, turn.start))
@@ -150,9 +154,10 @@ def _speaker(start: float, end: float, turns: Sequence[Turn], starts: list[float
 
 def attribute(lines: list[Line], turns: Sequence[Turn]) -> tuple[Utterance, ...]:
     """Split the lines where the speaker changes."""
-    starts, utterances = [turn.start for turn in turns], []
+    starts, reached = [turn.start for turn in turns], list(accumulate((turn.end for turn in turns), max))
+    utterances = []
     for line, spans in zip(lines, _timed(lines), strict=True):
-        found = [_speaker(start, end, turns, starts) for start, end, _ in spans]
+        found = [_speaker(start, end, turns, starts, reached) for start, end, _ in spans]
         # A word without times goes with its neighbour, not with whatever turn its borrowed time touches.
         timed = [piece.start is not None or piece.end is not None for piece in line]
         current = found[timed.index(True)] if any(timed) else found[0]

@@ -1,7 +1,7 @@
 """Stretches of speech, and finding them in labelled frames."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,22 +46,48 @@ def split_evenly(lengths: Sequence[int], size: int) -> Array:
     return np.concatenate([np.diff(points) for points in cuts]).astype(np.int64)
 
 
+def _stretches(
+    frames: Array, labels: Array, confidences: Array, frame_rate: int, pause: float
+) -> Iterator[Turn]:
+    breaks = np.cumsum(np.diff(frames, prepend=frames[:1]) - 1 >= max(1, pause * frame_rate))
+    for start, end, _ in runs(breaks * (labels.max(initial=0) + 1) + labels):
+        times = int(frames[start]) / frame_rate, int(frames[end - 1] + 1) / frame_rate
+        yield Turn(*times, str(labels[start]), round(float(confidences[start:end].mean()), 3))
+
+
 def turns_from(
-    speech: Array, labels: Array, confidences: Array, frame_rate: int, pause: float
+    speech: Array,
+    labels: Array,
+    confidences: Array,
+    frame_rate: int,
+    pause: float,
+    overlaps: Array | None = None,
 ) -> tuple[Turn, ...]:
     """From a flag for each frame and a label for each frame of speech. Speakers are numbered as they appear.
 
-    A turn goes on over a pause of less than `pause` seconds.
+    A turn goes on over a pause of less than `pause` seconds. `overlaps` has a second label, or -1.
     """
     frames = np.flatnonzero(speech)
-    breaks = np.cumsum(np.diff(frames, prepend=frames[0]) - 1 >= max(1, pause * frame_rate))
-    names: dict[int, str] = {}
+    turns = list(_stretches(frames, labels, confidences, frame_rate, pause))
+    if overlaps is not None:
+        both = overlaps >= 0
+        halves = np.full(both.sum(), 0.5)
+        turns = _joined([*turns, *_stretches(frames[both], overlaps[both], halves, frame_rate, 0)], pause)
+    names: dict[str, str] = {}
     return tuple(
-        Turn(
-            int(frames[start]) / frame_rate,
-            int(frames[end - 1] + 1) / frame_rate,
-            names.setdefault(int(labels[start]), f"speaker_{len(names) + 1}"),
-            round(float(confidences[start:end].mean()), 3),
-        )
-        for start, end, _ in runs(breaks * (labels.max() + 1) + labels)
+        replace(turn, speaker=names.setdefault(turn.speaker, f"speaker_{len(names) + 1}")) for turn in turns
     )
+
+
+def _joined(turns: Sequence[Turn], pause: float) -> list[Turn]:
+    """In order, and as one where a speaker's lie within `pause`. The longer gives the confidence."""
+    joined: list[Turn] = []
+    latest: dict[str, int] = {}
+    for turn in sorted(turns, key=lambda turn: turn.start):
+        if turn.speaker in latest and turn.start - (last := joined[latest[turn.speaker]]).end <= pause:
+            longer = max(last, turn, key=lambda each: each.end - each.start)
+            joined[latest[turn.speaker]] = replace(longer, start=last.start, end=max(last.end, turn.end))
+        else:
+            latest[turn.speaker] = len(joined)
+            joined.append(turn)
+    return joined

@@ -11,8 +11,9 @@ from cyclopts import App, Parameter, validators
 from rich.console import Console
 from rich.progress import Progress
 
-from gmmspec.backends import BACKENDS, CUDA
+from gmmspec.backends import BACKENDS, CUDA, TASKS
 from gmmspec.backends.protocol import Backend
+from gmmspec.backends.task import TaskName, source_of
 from gmmspec.console import run_command
 from gmmspec.engine import BackendName, Engine
 from gmmspec.errors import BackendError, StoreError
@@ -22,7 +23,7 @@ from gmmspec.maximisation import FORMS, Covariance
 from gmmspec.parameters import check_sizes
 from gmmspec.tuning import choice, measure, placement, store
 from gmmspec.tuning.location import may_hold_timings
-from gmmspec.tuning.spaces import GRIDS, SPACES, Effort, Problem
+from gmmspec.tuning.spaces import GRIDS, TASK_SHAPES, Effort, Problem, space_for
 from gmmspec.tuning.timings import read_timings, write_timings
 
 app = App(
@@ -39,6 +40,10 @@ Components = Annotated[int | None, Positive, Parameter(alias="-M", help="The num
 Dimensions = Annotated[int | None, Positive, Parameter(alias="-D", help="The number of dimensions.")]
 FrameCount = Annotated[int | None, Positive, Parameter(alias="-N", help="The number of frames.")]
 Threads = Annotated[int | None, Parameter(help="CPU threads; by default, all that may be used.")]
+Kernel = Annotated[
+    TaskName | None,
+    Parameter(help="An array kernel in place of EM. M counts directions or sources, and D sensors."),
+]
 Precision = Literal["float32", "float64"]
 
 
@@ -80,6 +85,7 @@ def info(
     dtype: Precision = "float32",
     backend: BackendName = "auto",
     threads: Threads = None,
+    kernel: Kernel = None,
     separated: bool = False,
     source: bool = False,
 ) -> None:
@@ -99,18 +105,27 @@ def info(
         _describe_machine(engine)
     if shape is None:
         return
-    problem = Problem(FORMS[covariance], dtype, *shape, separated)
+    problem = (
+        Problem(kernel, "float32", *shape) if kernel else Problem(FORMS[covariance], dtype, *shape, separated)
+    )
 
     def show(chosen: Backend) -> None:
         ranking, reason, _ = choice.choose(chosen, problem.bucket(), engine.thread_count(chosen))
         if not ranking:
             raise BackendError(f"every {chosen.name} variant for {problem} has failed here")
         if source:
-            print(chosen.source(problem.form, problem.dimensions, np.dtype(dtype), ranking[0]), end="")
+            code = (
+                source_of(TASKS[kernel], chosen, ranking[0], *shape[:2])
+                if kernel
+                else chosen.source(FORMS[covariance], problem.dimensions, np.dtype(dtype), ranking[0])
+            )
+            print(code, end="")
             return
         centred = next((variant.name for variant in ranking if variant.centred), "none")
         print(f"problem   {problem}; its key is {problem.bucket()}")
-        print(f"variant   {chosen.name} {ranking[0].name}; for means far apart, {centred}")
+        print(
+            f"variant   {chosen.name} {ranking[0].name}" + f"; for means far apart, {centred}" * (not kernel)
+        )
         print(f"why       {reason}")
         print("source    add --source to print it")
 
@@ -125,6 +140,7 @@ def autotune(
     frames: FrameCount = None,
     covariance: Covariance | None = None,
     dtype: Precision = "float32",
+    kernel: Kernel = None,
     effort: Effort = "quick",
     backend: BackendName = "auto",
     threads: Threads = None,
@@ -144,6 +160,10 @@ def autotune(
     problems = [
         Problem(form, dtype, *sizes, apart) for form, sizes, apart in product(forms, shapes, (False, True))
     ]
+    if kernel:
+        problems = [
+            Problem(kernel, "float32", *sizes) for sizes in ([shape] if shape else TASK_SHAPES[kernel])
+        ]
     store.add([])  # Find out first whether the results can be kept.
     for chosen in _usable() if backend == "auto" else [BACKENDS[backend]]:
         _tune(chosen, problems, engine.thread_count(chosen), GRIDS[effort].rounds)
@@ -164,7 +184,7 @@ def _tune(backend: Backend, problems: list[Problem], threads: int, rounds: int) 
     device, console = backend.device(), Console(stderr=True)
     lines = [f"{device.name}, {threads} threads", f"{'problem':50} {'winner':14} {'ms':>9}  runner-up"]
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("", total=len(problems) * len(SPACES[backend.name]))
+        task = progress.add_task("", total=sum(len(space_for(backend.name, p.form)) for p in problems))
         for problem in problems:
             progress.update(task, description=str(problem))
             timings = measure.measure(backend, problem, threads, rounds, lambda: progress.advance(task))

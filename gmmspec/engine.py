@@ -1,7 +1,7 @@
 """Running a pass: which backend, which variant, and in what arithmetic."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from math import isfinite
@@ -15,6 +15,7 @@ from gmmspec.backends.frames import Array, Frames
 from gmmspec.backends.mixture import Mixture, Statistics, inverse_cholesky
 from gmmspec.backends.openmp import compiled_inverse_cholesky
 from gmmspec.backends.protocol import Backend, Plan, Scores, flops_per_frame
+from gmmspec.backends.task import Task, perform
 from gmmspec.errors import BackendError, FallbackWarning, StoreError
 from gmmspec.jit import Library, default_threads, load_library
 from gmmspec.tuning import choice, measure, placement
@@ -42,6 +43,15 @@ def _give_up(name: str, error: BackendError) -> None:
     _given_up.add(name)
     instead = "the CPU" if name == "cuda" else "NumPy, which is much slower"
     warnings.warn(f"using {instead}: {error}", FallbackWarning, stacklevel=3)
+
+
+def _first_sound(backend: Backend, plans: Iterable[Plan], problem: Problem, small: Problem) -> Plan:
+    """GPUs and their compilers vary too much to take a kernel on trust, so there it must first solve `small`."""
+    fault: str | None = "all failed when they were measured; see `gmmspec autotune`"
+    for plan in plans:
+        if backend is not CUDA or not (fault := measure.fault(backend, small, plan)):
+            return plan
+    raise BackendError(f"no {backend.name} variant works for {problem}: {fault}")
 
 
 @dataclass(frozen=True)
@@ -109,19 +119,25 @@ class Engine:
             arithmetic = _DOUBLE
         centred = careful or not mixture.central_strain <= strain_limit(arithmetic, dimensions)
         like = like or self.problem(mixture, arithmetic, len(frames))
-        fault: str | None = "all failed when they were measured; see `gmmspec autotune`"
-        for variant in choice.choose(backend, like.bucket(), threads).ranking:
-            if variant.centred or not centred:
-                plan = Plan(variant, arithmetic, threads)
-                # GPUs and their compilers vary too much to take a kernel on trust.
-                fault = (
-                    measure.fault(backend, mixture.form, dimensions, frames.dtype, plan)
-                    if backend is CUDA
-                    else None
-                )
-                if fault is None:
-                    return plan
-        raise BackendError(f"no {backend.name} variant works for {like}: {fault}")
+        ranking = choice.choose(backend, like.bucket(), threads).ranking
+        plans = (Plan(variant, arithmetic, threads) for variant in ranking if variant.centred or not centred)
+        # Enough components to span two of a kernel's groups, unless that makes the check slow.
+        small = Problem(
+            mixture.form, _TYPE_NAMES[frames.dtype.itemsize], 17 if dimensions < 100 else 2, dimensions, 0
+        )
+        return _first_sound(backend, plans, like, small)
+
+    def perform(self, task: Task) -> Sequence[Array]:
+        """Run a task, by the variant that the tuner ranks first."""
+        problem = Problem(task.name, "float32", *task.shape)
+
+        def job(backend: Backend) -> Sequence[Array]:
+            threads = self.thread_count(backend)
+            ranking = choice.choose(backend, problem.bucket(), threads).ranking
+            plans = (Plan(variant, np.dtype(np.float32), threads) for variant in ranking)
+            return perform(task, backend, _first_sound(backend, plans, problem, problem._replace(frames=0)))
+
+        return self.for_job(problem, 1, None).run(job)
 
     def accumulate(
         self, frames: Frames, mixture: Mixture, anchors: Array | None = None, like: Problem | None = None

@@ -6,6 +6,7 @@ from gmmspec.engine import BackendName, Engine
 from gmmspec.files import FilePath, atomic_write, load_arrays, save_arrays
 from gmmspec.hmm.sticky import sticky_posteriors
 from gmmspec.jit import Library, default_threads
+from gmmspec.sensors import demix, music_spectra
 
 __all__ = [
     "EXPECTED_ERRORS",
@@ -15,8 +16,10 @@ __all__ = [
     "atomic_write",
     "cpu_kernel",
     "default_threads",
+    "demix",
     "explain",
     "load_arrays",
+    "music_spectra",
     "run_command",
     "save_arrays",
     "sticky_posteriors",

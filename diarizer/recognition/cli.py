@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 
 from diarizer import corpus
 from diarizer.batch import Job, as_file, find_jobs, is_finished
-from diarizer.commands import PriorFile, Scheduler, Workers, exit_if_failed, note
+from diarizer.commands import PriorFile, Scheduler, Workers, exit_if_failed, note, print_text
 from diarizer.output.formats import spreadsheet_cell
 from diarizer.recognition.speakers import THRESHOLD, Recognizer
 from diarizer.recognition.store import Voices, identify_with, tidy_name
@@ -18,11 +18,6 @@ from gmmspec.toolkit import atomic_write
 
 Folder = Annotated[Path, Parameter(help="The folder of enrolled voices.")]
 voices_app = App(name="voices", help="List or remove enrolled voices.")
-
-
-def _print(text: str) -> None:
-    sys.stdout.buffer.write(text.encode(errors="replace"))
-    sys.stdout.buffer.flush()
 
 
 def enroll(name: str, /, *files: str, voices: Folder, prior: PriorFile = None) -> None:
@@ -43,7 +38,7 @@ def enroll(name: str, /, *files: str, voices: Folder, prior: PriorFile = None) -
 @voices_app.command(name="list")
 def list_(*, voices: Folder) -> None:
     """Print each name and its seconds of speech."""
-    _print(
+    print_text(
         "".join(
             f"{spreadsheet_cell(name)}\t{seconds:.1f}\n" for name, seconds in Voices(voices).seconds().items()
         )
@@ -97,7 +92,7 @@ def identify(
     recordings, pending, failures = find_jobs(files), [], 0
     for job in recordings:
         if output and (jobs or scheduler) and is_finished(job, done := output / f"{job.name}.tsv"):
-            _print(done.read_text(encoding="utf-8"))
+            print_text(done.read_text(encoding="utf-8"))
         else:
             pending.append(job)
     for job, verdict, notes in corpus.outcomes(work, pending, jobs, scheduler):
@@ -105,7 +100,7 @@ def identify(
             note(text)
         failures += verdict is None
         if verdict:
-            _print(line := f"{spreadsheet_cell(str(job.path or '-'))}\t{verdict}\n")
+            print_text(line := f"{spreadsheet_cell(str(job.path or '-'))}\t{verdict}\n")
         if verdict and output:
             (path := output / f"{job.name}.tsv").parent.mkdir(parents=True, exist_ok=True)
             with atomic_write(path) as file:

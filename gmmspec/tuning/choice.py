@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gmmspec.backends.protocol import Backend, Variant
 from gmmspec.errors import FallbackWarning, StoreError
 from gmmspec.tuning.location import may_hold_timings
-from gmmspec.tuning.spaces import SPACES, Problem
+from gmmspec.tuning.spaces import Problem, space_for
 from gmmspec.tuning.timings import Timing, shipped_timings
 
 # One neighbour's winner is often noise; a few of them agree on what is reliably near the best.
@@ -104,7 +104,7 @@ def _sources(backend: Backend) -> list[tuple[str, list[Contest]]]:
 @cache
 def choose(backend: Backend, key: Problem, threads: int) -> Choice:
     """Rank the variants for a bucketed problem."""
-    space = SPACES[backend.name]
+    space = space_for(backend.name, key.form)
     if len(space) == 1:
         return Choice(space, "the only variant", measured=True)
     for index, (name, known) in enumerate(_sources(backend)):

@@ -5,12 +5,16 @@ from itertools import product
 from math import log2
 from typing import Literal, NamedTuple
 
+from gmmspec.backends import TASKS
 from gmmspec.backends.mixture import Form
 from gmmspec.backends.protocol import Variant, flops_per_frame
+from gmmspec.backends.task import TaskName
 
 
 class Problem(NamedTuple):
-    form: Form
+    """An EM pass, by its form of covariance; or a task, with its `Task.shape` for the three sizes."""
+
+    form: Form | TaskName
     dtype: str
     components: int
     dimensions: int
@@ -19,7 +23,9 @@ class Problem(NamedTuple):
 
     @property
     def flops(self) -> int:
-        return flops_per_frame(self.form, self.components, self.dimensions) * self.frames
+        if self.form in ("diag", "full", "tied"):
+            return flops_per_frame(self.form, self.components, self.dimensions) * self.frames
+        return TASKS[self.form].flops(self.components, self.dimensions) * self.frames
 
     @lru_cache(maxsize=256)  # noqa: B019
     def bucket(self) -> "Problem":
@@ -54,6 +60,20 @@ SPACES: dict[str, tuple[Variant, ...]] = {
     ),
 }
 
+# On the CPU, the size is the number of directions or bands in a tile.
+_TASK_SPACES = {
+    ("openmp", "spectra"): tuple(Variant("tile", size, True) for size in (32, 16, 64)),
+    ("openmp", "demixing"): tuple(Variant("tile", size, True) for size in (16, 8, 32)),
+    ("cuda", "spectra"): tuple(
+        Variant("sliced", size, True, slices) for size in (128, 64) for slices in (64, 512)
+    ),
+    ("cuda", "demixing"): tuple(Variant("bands", size, True) for size in (32, 8, 128)),
+}
+
+
+def space_for(backend: str, form: Form | TaskName) -> tuple[Variant, ...]:
+    return _TASK_SPACES.get((backend, form), SPACES[backend])
+
 
 class Grid(NamedTuple):
     shapes: list[tuple[int, int, int]]  # M, D, N
@@ -64,4 +84,8 @@ Effort = Literal["quick", "thorough"]
 GRIDS: dict[Effort, Grid] = {
     "quick": Grid([(5, 19, 10_000), (16, 19, 200_000), (128, 19, 200_000)], rounds=3),
     "thorough": Grid(list(product((4, 16, 64, 512), (2, 8, 19, 64), (4_000, 250_000))), rounds=6),
+}
+TASK_SHAPES: dict[TaskName, list[tuple[int, int, int]]] = {
+    "spectra": [(144, 8, 16_000), (3240, 8, 1000), (3240, 60, 1000)],
+    "demixing": [(2, 8, 130_000), (4, 8, 130_000), (3, 60, 130_000)],
 }

@@ -9,6 +9,7 @@ from math import inf
 from pathlib import Path
 
 from gmmspec.backends.mixture import Form
+from gmmspec.backends.task import TaskName
 from gmmspec.files import FilePath, atomic_write
 from gmmspec.tuning.spaces import Problem
 
@@ -17,14 +18,14 @@ _FORMAT, _VERSION = "gmmspec timings", 1
 
 @dataclass(frozen=True)
 class Timing:
-    """The seconds that one variant took for one EM pass, or the reason why it could not run."""
+    """The seconds that one variant took for one EM pass or task, or the reason why it could not run."""
 
     backend: str
     device: str
     family: str
     threads: int
     template_version: int
-    form: Form
+    form: Form | TaskName
     dtype: str
     components: int
     dimensions: int

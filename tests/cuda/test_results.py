@@ -13,7 +13,7 @@ from gmmspec.backends import CUDA
 from gmmspec.backends.cuda import backend
 from gmmspec.backends.cuda.driver import open_gpu
 from gmmspec.backends.protocol import Plan
-from gmmspec.tuning import measure
+from gmmspec.tuning import trials
 from gmmspec.tuning.spaces import SPACES, Problem
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -42,17 +42,20 @@ class OnDevice:
 @pytest.mark.parametrize("variant", SPACES["cuda"], ids=name)
 def test_every_variant_matches_the_reference(variant, form):
     for components, count in [(1, 1), (3, 31), (17, 777)]:
-        frames, mixture = measure.example(Problem(form, "float32", components, D, count), count)
+        frames, mixture = trials.example(Problem(form, "float32", components, D, count), count)
         weighted = frames.reweighted(np.linspace(1, 2, count))
-        assert measure.verify(CUDA, Plan(variant, frames.dtype, 1), weighted, mixture).counts.sum() > 0
+        assert (
+            trials.MixtureTrial(weighted, mixture).verify(CUDA, Plan(variant, frames.dtype, 1)).counts.sum()
+            > 0
+        )
 
 
 @pytest.mark.parametrize(("form", "dimensions"), [("diag", 1), ("full", 33)])
 @pytest.mark.parametrize("variant", [FUSED, STAGED], ids=name)
 def test_fewer_and_more_features_than_threads(variant, form, dimensions):
-    frames, mixture = measure.example(Problem(form, "float32", 2, dimensions, 0), 301)
-    assert measure.verify(
-        CUDA, Plan(variant, frames.dtype, 1), frames, mixture
+    frames, mixture = trials.example(Problem(form, "float32", 2, dimensions, 0), 301)
+    assert trials.MixtureTrial(frames, mixture).verify(
+        CUDA, Plan(variant, frames.dtype, 1)
     ).counts.sum() == pytest.approx(301)
 
 
@@ -68,10 +71,10 @@ def test_ten_iterations_agree_with_scikit_learn(variant, covariance, dtype):
 
 
 def test_many_tiles_for_each_block():
-    frames, mixture = measure.example(Problem("full", "float32", 2, 33, 0), 20_000)
-    assert measure.verify(CUDA, Plan(FUSED, frames.dtype, 1), frames, mixture).counts.sum() == pytest.approx(
-        20_000
-    )
+    frames, mixture = trials.example(Problem("full", "float32", 2, 33, 0), 20_000)
+    assert trials.MixtureTrial(frames, mixture).verify(
+        CUDA, Plan(FUSED, frames.dtype, 1)
+    ).counts.sum() == pytest.approx(20_000)
 
 
 def test_tight_distant_clusters_in_float32():

@@ -11,16 +11,16 @@ from support import start_python
 from gmmspec import BackendError
 from gmmspec.backends import CUDA
 from gmmspec.backends.protocol import Plan
-from gmmspec.tuning import measure
+from gmmspec.tuning import trials
 from gmmspec.tuning.spaces import SPACES, Problem
 
 
 def failing_orders(card, variant):
-    frames, mixture = measure.example(Problem("full", "float32", 17, 5, 0), 777 if variant.centred else 5001)
+    frames, mixture = trials.example(Problem("full", "float32", 17, 5, 0), 777 if variant.centred else 5001)
     failures = []
     for card.order in ORDERS:
         try:
-            measure.verify(CUDA, Plan(variant, frames.dtype, 1), frames, mixture)
+            trials.MixtureTrial(frames, mixture).verify(CUDA, Plan(variant, frames.dtype, 1))
         except BackendError:
             failures.append(card.order)
     return failures
@@ -44,7 +44,9 @@ def test_each_barrier_is_needed_and_its_removal_is_caught(emulate, barrier):
         assert failing_orders(card, SPACES["cuda"][0])
 
 
-def run_sanitized(old="", new="", algorithms=("fused", "v1", "v2a", "v2b", "v3"), forms=("full", "diag")):
+def run_sanitized(
+    old="", new="", algorithms=("fused", "v1", "v2a", "v2b", "v3"), forms=("full", "diag"), tasks=()
+):
     library = subprocess.run(
         ["g++", "-print-file-name=libasan.so"], capture_output=True, text=True
     ).stdout.strip()
@@ -54,18 +56,21 @@ def run_sanitized(old="", new="", algorithms=("fused", "v1", "v2a", "v2b", "v3")
         from emulator import emulated_gpu, forget_the_device
         from gmmspec.backends import CUDA
         from gmmspec.backends.protocol import Plan, Scores
-        from gmmspec.tuning import measure, spaces
+        from gmmspec.tuning import spaces, trials
         import numpy as np
         first = {{variant.algorithm: variant for variant in reversed(spaces.SPACES["cuda"])}}
         with emulated_gpu(lambda source: source.replace({old!r}, {new!r}), ["-fsanitize=address"]):
             for form in {forms}:
                 for algorithm in {algorithms}:
                     forget_the_device()  # So that every buffer is exactly as large as asked for.
-                    frames, mixture = measure.example(spaces.Problem(form, "float32", 3, 5, 0), 301)
+                    frames, mixture = trials.example(spaces.Problem(form, "float32", 3, 5, 0), 301)
                     plan = Plan(first[algorithm], frames.dtype, 1)
-                    measure.verify(CUDA, plan, frames.reweighted(np.ones(301)), mixture)
+                    trials.MixtureTrial(frames.reweighted(np.ones(301)), mixture).verify(CUDA, plan)
                     out = Scores(np.empty((1, 301), "f"), np.empty(301, int))
                     CUDA.score(frames[np.arange(301)], mixture, np.array([0, 3]), plan, out)
+            for name in {tasks}:
+                plan = Plan(spaces.space_for("cuda", name)[0], np.dtype("f"), 1)
+                trials.trial_of(spaces.Problem(name, "float32", 3, 5, 333)).verify(CUDA, plan)
     """
     options = {
         "LD_PRELOAD": library,
@@ -80,7 +85,7 @@ def run_sanitized(old="", new="", algorithms=("fused", "v1", "v2a", "v2b", "v3")
 @pytest.mark.usefixtures("emulate")
 class TestAddressSanitizer:
     def test_no_access_is_out_of_bounds(self):
-        status, errors = run_sanitized()
+        status, errors = run_sanitized(tasks=("spectra", "demixing"))
         assert status == 0, errors
 
     @pytest.mark.parametrize(

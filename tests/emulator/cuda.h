@@ -130,6 +130,8 @@ static double atomicAdd(double *address, double value)
     return *address += value, before;
 }
 
+static void sincospif(float x, float *sine, float *cosine) { *sine = sin(M_PI * x), *cosine = cos(M_PI * x); }
+
 // Two slots, because a thread may offer its next value before its neighbour has taken this one.
 static double __shfl_down_sync(unsigned, double value, unsigned distance)
 {

@@ -107,13 +107,13 @@ def test_the_vector_shapes_of_other_processors(vectors):
         from gmmspec.backends import BACKENDS
         from gmmspec.backends.protocol import Plan
         from gmmspec.jit.compiler import Compiler
-        from gmmspec.tuning import measure, spaces
+        from gmmspec.tuning import spaces, trials
         Compiler.vectors = {vectors}
         cases = [("diag", "float32", 0), ("full", "float64", 0), ("full", "float32", 3), ("diag", "float64", 6)]
         for form, dtype, variant in cases:
-            frames, mixture = measure.example(spaces.Problem(form, dtype, 19, 17, 0), 1000)
+            frames, mixture = trials.example(spaces.Problem(form, dtype, 19, 17, 0), 1000)
             plan = Plan(spaces.SPACES["openmp"][variant], frames.dtype, 2)
-            measure.verify(BACKENDS["openmp"], plan, frames, mixture)
+            trials.MixtureTrial(frames, mixture).verify(BACKENDS["openmp"], plan)
         print("verified")
     """)
     assert out == "verified\n"

@@ -1,0 +1,221 @@
+"""Locating sounds by MUSIC.
+
+Lin et al. decompose one correlation matrix for each frequency. Here a matrix covers one frequency for 60 ms, at
+an onset. In such a cell one direct path tends to prevail, so the signal subspace has rank one, echoes matter
+less, and there can be more sources than microphones.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from diarizer.arrays.geometry import SPEED_OF_SOUND, ArraySpec, Geometry, as_geometry
+from diarizer.arrays.stft import Stft, loudness, phases_only
+from diarizer.audio import RATE, Recording, read_channels
+from gmmspec.toolkit import Array, BackendName, music_spectra
+
+MOST_SOURCES = 16
+WINDOW_SECONDS = 0.5  # Of the track.
+_HOP, _SIZE = 250, 512
+_CELL_FRAMES, _WINDOW_STEPS, _SECTION_WINDOWS = 4, 8, 8
+_BANDS, _BAND_CELLS = 4, 12
+_MOST_WINDOWS = 1200  # A longer recording is thinned evenly.
+_AZIMUTH_STEP, _ELEVATIONS = 3, np.arange(-84, 85, 7)
+_LEAST_APART = 4  # Steps of azimuth.
+_LEAST_CLEAR = 0.02  # Of the windows, for there to be any source.
+# A source explains this share of what the strongest does, or leads in this share of the clear windows.
+_LEAST_SHARE, _LEAST_LEAD = 0.17, 0.015
+
+
+class Source(NamedTuple):
+    azimuth: float  # Degrees from +x towards +y.
+    elevation: float | None  # Degrees towards +z. None where the microphones are in a line.
+    strength: float  # Its share of the sound that has a direction, from 0 to 1.
+
+
+class Cells(NamedTuple):
+    """Those of some windows. Each field is (windows, cells, ...)."""
+
+    vectors: Array
+    bins: Array
+    weights: Array
+
+
+def check_count(sources: int | None) -> None:
+    if sources is not None and not (isinstance(sources, int | np.integer) and 0 < sources <= MOST_SOURCES):
+        raise ValueError(
+            f"the number of sources must be a whole number from 1 to {MOST_SOURCES}, got {sources}"
+        )
+
+
+class Music:
+    def __init__(self, geometry: Geometry, backend: BackendName) -> None:
+        self._geometry, self._backend = geometry, backend
+        self.azimuths, self.elevations, self._searched = geometry.mesh(_AZIMUTH_STEP, _ELEVATIONS)
+        self._phases = self._phases_towards(self.azimuths, self.elevations[:, None])[self._searched].T
+        # Higher up, a wide array's peaks would fall between the directions searched.
+        highest = np.clip(1500 / geometry.width, 1000, 5000)
+        self.bins = slice(int(highest / 10 * _SIZE / RATE), int(highest * _SIZE / RATE))
+        # This makes peaks about six degrees wide at mid-band, as far as noise allows.
+        radius = np.sqrt(np.square(geometry.positions).sum(axis=1).mean() / 2)
+        self._softness = float(
+            np.clip((0.1 * radius * 2 * np.pi * 0.6 * highest / SPEED_OF_SOUND) ** 2, 0.02, 0.2)
+        )
+
+    def _phases_towards(self, azimuths: Array, elevations: Array) -> Array:
+        return np.asarray(2 * np.pi * RATE / _SIZE * self._geometry.leads(azimuths, elevations), np.float32)
+
+    def _decomposed(self, spectra: Array) -> Cells:
+        spectra, frames = spectra[:, :, self.bins], _CELL_FRAMES * _WINDOW_STEPS
+        if missing := -spectra.shape[1] % frames:
+            spectra = np.pad(spectra, ((0, 0), (0, missing), (0, 0)))
+        channels, _, bins = spectra.shape
+        level = np.log(loudness(spectra).reshape(-1, _CELL_FRAMES, bins).sum(axis=1) + 1e-20)
+        level -= np.sort(level, axis=0)[len(level) // 5]
+        promise = 1.3 * level - np.maximum(np.concatenate([level[:1], level[:-1]]), 0)
+        # Each part of the spectrum has its quota, or a bright voice would hide a dull one.
+        width, windows = bins // _BANDS, len(level) // _WINDOW_STEPS
+        by_band = promise[:, : width * _BANDS].reshape(windows, _WINDOW_STEPS, _BANDS, width).swapaxes(1, 2)
+        chosen = np.argpartition(by_band.reshape(windows, _BANDS, -1), -_BAND_CELLS)[:, :, -_BAND_CELLS:]
+        steps = (chosen // width).reshape(windows, -1) + _WINDOW_STEPS * np.arange(windows)[:, None]
+        columns = (chosen % width + width * np.arange(_BANDS)[:, None]).reshape(windows, -1)
+        snapshots = spectra.reshape(channels, -1, _CELL_FRAMES, bins)[:, steps, :, columns]
+        snapshots /= np.abs(snapshots).max(axis=(2, 3), keepdims=True) + np.float32(1e-20)
+        # X^H X has the eigenvalues of X X^H, and is 4 x 4 for any number of microphones.
+        values, mixtures = np.linalg.eigh(snapshots.conj().swapaxes(2, 3) @ snapshots)
+        purity = 1 - values[..., -2] / (values[..., -1] + 1e-20)
+        vectors = phases_only(np.matvec(snapshots, mixtures[..., -1]))
+        # Higher frequencies tell directions better apart.
+        weights = purity**2 * (values[..., -1] > 0) * (columns + self.bins.start) / self.bins.stop
+        return Cells(vectors, columns + self.bins.start, weights.astype(np.float32))
+
+    def cells(self, recording: Recording, sample_rate: float | None) -> Iterator[Cells]:
+        chunks = self._geometry.checked(read_channels(recording, sample_rate))
+        frames = _CELL_FRAMES * _WINDOW_STEPS * _SECTION_WINDOWS
+        return map(self._decomposed, Stft(_HOP, _SIZE).analyse(chunks, frames))
+
+    def spectra(self, cells: Cells, each_window: bool) -> Array:
+        """(windows or 1, elevations, azimuths)"""
+        vectors, bins, weights = (field.reshape(-1, *field.shape[2:]) for field in cells)
+        count = len(cells.bins) if each_window else 1
+        groups = np.arange(count).repeat(len(bins) // count)
+        result = np.zeros((count, *self._searched.shape), np.float32)
+        result[:, self._searched] = music_spectra(
+            vectors, bins, groups, count, self._phases, self._softness, weights, self._backend
+        )
+        return result
+
+    def _peaks(self, spectrum: Array) -> tuple[Array, Array]:
+        """The azimuth and elevation of each local maximum in azimuth, between the mesh's points."""
+        profile, rows = spectrum.max(axis=0), spectrum.argmax(axis=0)
+        around = (np.arange(len(profile))[:, None] + np.arange(-_LEAST_APART, _LEAST_APART + 1)) % len(
+            profile
+        )
+        columns = np.flatnonzero((profile[around].argmax(axis=1) == _LEAST_APART) & (profile > 0))
+        rows, padded = rows[columns], np.pad(spectrum, ((1, 1), (0, 0)))
+
+        def vertex(before: Array, peak: Array, after: Array) -> Array:
+            return np.asarray(
+                (before * after > 0) * (after - before) / (4 * peak - 2 * (before + after) + 1e-20)
+            )
+
+        across = vertex(*(spectrum[rows, (columns + step) % len(profile)] for step in (-1, 0, 1)))
+        up = vertex(*(padded[rows + step, columns] for step in (0, 1, 2)))
+        return self.azimuths[columns] + across * _AZIMUTH_STEP, self.elevations[rows] + up * np.diff(
+            _ELEVATIONS
+        )[0]
+
+    def sources(self, cells: Cells, spectrum: Array, wanted: int | None) -> list[Source]:
+        """Peaks in the order of how much they explain that stronger ones do not, which leaves side lobes last."""
+        azimuths, elevations = self._peaks(spectrum)
+        if not len(azimuths):
+            return []
+        vectors, bins, weights = (field.reshape(-1, *field.shape[2:]) for field in cells)
+        fits = music_spectra(
+            vectors, bins, np.arange(len(bins)), len(bins), self._phases_towards(azimuths, elevations).T,
+            self._softness, weights, self._backend,
+        )  # fmt: skip
+        # A cell fits most directions a little.
+        fits = np.maximum(
+            fits - np.median(spectrum[self._searched]) * 1.5 * weights[:, None] / weights.sum(), 0
+        )
+        by_window = fits.reshape(len(cells.bins), -1, len(azimuths)).sum(axis=1)
+        # With few microphones, noise too can look like a plane wave.
+        clear = by_window.max(axis=1) > (0.03 + 0.25 / vectors.shape[1]) * cells.weights.sum(axis=1)
+        if not wanted and clear.mean() < _LEAST_CLEAR:
+            return []
+        leading = np.bincount(by_window.argmax(axis=1), clear, len(azimuths)) >= max(
+            3, _LEAST_LEAD * clear.sum()
+        )
+        gains: dict[int, float] = {}
+        for _ in range(min(len(azimuths), wanted or MOST_SOURCES)):
+            totals = fits.sum(axis=0)
+            totals[list(gains)] = -1
+            gains[best := int(totals.argmax())] = float(totals.max())
+            fits = np.maximum(fits - fits[:, best, None], 0)
+        if not wanted:
+            # Somebody who says little explains little, but leads while speaking.
+            least = _LEAST_SHARE * max(gains.values())
+            gains = {peak: gain for peak, gain in gains.items() if gain > least or leading[peak]}
+        return [
+            Source(
+                round(float(azimuths[peak]), 1) % 360,
+                round(float(elevations[peak]), 1) if self._geometry.rank > 1 else None,
+                round(gain / (sum(gains.values()) or 1), 3),
+            )
+            for peak, gain in gains.items()
+        ]
+
+
+def locate(
+    recording: Recording,
+    array: ArraySpec,
+    *,
+    sources: int | None = None,
+    sample_rate: float | None = None,
+    backend: BackendName = "auto",
+) -> list[Source]:
+    """Where the sounds of a recording come from, strongest first.
+
+    Args:
+        recording: As for `diarize`, with a channel for each microphone.
+        array: A JSON file with `microphones_m`, or the positions themselves.
+        sources: Their number, if it is known.
+        sample_rate: Of an array of samples, in hertz.
+        backend: Where the kernels run.
+    """
+    check_count(sources)
+    music, kept, stride = Music(as_geometry(array), backend), {}, 1
+    windows = (
+        Cells(*fields) for cells in music.cells(recording, sample_rate) for fields in zip(*cells, strict=True)
+    )
+    for index, window in enumerate(windows):
+        if index % stride == 0 and window.weights.any():
+            kept[index] = Cells(*map(np.copy, window))
+        if len(kept) > _MOST_WINDOWS:
+            stride *= 2
+            kept = {index: window for index, window in kept.items() if index % stride == 0}
+    if not kept:
+        return []
+    cells = Cells(*map(np.stack, zip(*kept.values(), strict=True)))
+    return music.sources(cells, music.spectra(cells, each_window=False)[0], sources)
+
+
+def track(
+    recording: Recording,
+    array: ArraySpec,
+    *,
+    sources: int | None = None,
+    sample_rate: float | None = None,
+    backend: BackendName = "auto",
+) -> Iterator[tuple[float, Source]]:
+    """As `locate`, for each half second, with the time of its middle. `sources` is the most at one time."""
+    check_count(sources)
+    music, done = Music(as_geometry(array), backend), 0
+    for cells in music.cells(recording, sample_rate):
+        for row, spectrum in enumerate(music.spectra(cells, each_window=True)):
+            window = Cells(*(field[row : row + 1] for field in cells))
+            for source in music.sources(window, spectrum, None)[:sources]:
+                yield (done + row + 0.5) * WINDOW_SECONDS, source
+        done += len(cells.bins)

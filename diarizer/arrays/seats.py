@@ -1,0 +1,76 @@
+"""The places that a recording's speech comes from, and how much comes from each in each block."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from diarizer.arrays.listening import Signatures
+from gmmspec.toolkit import Array
+
+_MOST_SEATS, _MOST_EXAMPLES, _LEAST_EXAMPLES = 24, 3000, 4
+_LEAST_STEADINESS = 0.35
+_LEAST_NOVELTY = 0.25
+
+
+class Seats(NamedTuple):
+    activity: Array  # (blocks, seats). A typical block of one speaker has 1.
+    matches: Array  # (blocks, seats), the correlation of each block with each seat.
+    likeness: Array  # (seats, seats), likewise, but forgiving a lean.
+
+
+def _unit(rows: Array) -> Array:
+    return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-20))
+
+
+def _nonnegative_mixtures(products: Array, gram: Array) -> Array:
+    """Least squares by coordinate descent, given each row's products with the templates, and theirs."""
+    amounts = np.zeros(products.shape[::-1], np.float32)
+    for _ in range(12):
+        for index, row in enumerate(gram):
+            amounts[index] = np.maximum(amounts[index] + (products[:, index] - row @ amounts) / row[index], 0)
+    return amounts.T
+
+
+def _templates(examples: Array, steadiness: float, nearness: Array) -> Array:
+    """The means of dense groups of unit signatures, except those that are a blend of others, as overlap is."""
+    near, open_ = examples @ examples.T > 0.85 * steadiness, np.ones(len(examples), bool)
+    counts, templates = near.sum(axis=1), np.zeros((0, examples.shape[1]), np.float32)
+    while len(templates) < _MOST_SEATS and (counts * open_).max() >= _LEAST_EXAMPLES:
+        members = near[seed := (counts * open_).argmax()] & open_
+        halves = _unit(np.array([examples[members][half::2].sum(axis=0) for half in (0, 1)]))
+        # Judging by two halves, whose noise differs, keeps noise from passing for novelty.
+        blurred = templates @ nearness
+        rests = halves - _nonnegative_mixtures(halves @ blurred.T, templates @ blurred.T) @ templates
+        if rests[0] @ nearness @ rests[1] > _LEAST_NOVELTY * (halves[0] @ nearness @ halves[0]):
+            templates = np.vstack([templates, _unit(examples[members].sum(axis=0))])
+        open_[members] = open_[seed] = False
+        counts -= near[members].sum(axis=0)
+    return templates
+
+
+def find_seats(signatures: Signatures, positions: Array) -> Seats | None:
+    """For the blocks at `positions`, which hold speech. None unless it clearly comes from several places."""
+    starts = positions[: -3 or None][positions[3:] - positions[:-3] == 3]
+    starts = starts[:: max(2, len(starts) // _MOST_EXAMPLES + 1)]
+    if len(starts) < 2 * _LEAST_EXAMPLES:
+        return None
+    early, late = (
+        signatures.responses[starts + lag].astype(np.float32) + signatures.responses[starts + lag + 1]
+        for lag in (0, 2)
+    )
+    steadiness = float(np.median(np.vecdot(_unit(early), _unit(late))))
+    if steadiness < _LEAST_STEADINESS:
+        return None
+    if len(templates := _templates(_unit(early), steadiness, signatures.nearness)) < 2:
+        return None
+    products, sizes = np.empty((len(positions), len(templates)), np.float32), np.empty((len(positions), 1))
+    for first in range(0, len(positions), step := 4096):
+        part = signatures.responses[positions[first : first + step]].astype(np.float32)
+        products[first : first + step] = part @ templates.T
+        sizes[first : first + step] = np.linalg.norm(part, axis=1, keepdims=True)
+    typical, likeness = np.median(products.max(axis=1)) + 1e-20, templates @ templates.T
+    # A weak block is mostly noise, however well it matches.
+    matches = products / np.maximum(sizes, 0.7 * typical)
+    blurred = templates @ signatures.nearness @ templates.T
+    blurred /= np.sqrt(np.outer(blurred.diagonal(), blurred.diagonal()))
+    return Seats(_nonnegative_mixtures(products, likeness) / typical, matches, blurred.astype(np.float32))

@@ -1,0 +1,71 @@
+"""Separating located sources by GHDSS."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from diarizer.arrays.geometry import SPEED_OF_SOUND, ArraySpec, Geometry, as_geometry
+from diarizer.arrays.music import MOST_SOURCES, Source
+from diarizer.arrays.stft import Stft
+from diarizer.audio import Recording, read_channels
+from gmmspec.toolkit import Array, BackendName, demix
+
+_HOP, _SECTION_FRAMES = 512, 256
+_RATE, _SLOPE = 0.3, 3.0
+_MISMATCH = 0.01  # The power of what microphones do not share, relative to the room's echoes.
+_PASSES = 2  # Over each section. Only the last is heard, so the first words are separated too.
+_LEAST_GAIN = 0.1  # Of the post-filter. Deeper holes would be audible.
+
+
+def _separated(
+    sections: Iterable[Array],
+    hertz: Array,
+    geometry: Geometry,
+    sources: Sequence[Source],
+    backend: BackendName,
+) -> Iterator[Array]:
+    """From (channels, frames, bins) to (sources, frames, bins)."""
+    leads = geometry.leads(
+        np.array([s.azimuth for s in sources]), np.array([s.elevation or 0 for s in sources])
+    )
+    # Whitening against a diffuse field makes the start superdirective, and the descent fast at low frequencies.
+    diffuse = np.sinc(2 * hertz[:, None, None] * geometry.distances / SPEED_OF_SOUND)
+    whitening = np.linalg.inv(np.linalg.cholesky(diffuse + _MISMATCH * np.eye(leads.shape[1])))
+    whitening = whitening.swapaxes(1, 2).astype(np.complex64)
+    steering = np.exp(2j * np.pi * hertz[:, None, None] * leads) @ whitening
+    steering /= (lengths := np.linalg.norm(steering, axis=2, keepdims=True))
+    matrices, power = steering.conj(), np.zeros((len(hertz), 1, 1), np.float32)
+    for section in sections:
+        snapshots = np.ascontiguousarray(section.T)
+        # It falls slowly, so that a pause does not count as much as speech.
+        power = np.maximum(0.8 * power, np.mean(np.abs(snapshots) ** 2, axis=(1, 2), keepdims=True))
+        level = np.sqrt(power) + np.float32(1e-15)
+        snapshots = snapshots @ (whitening / level)
+        for _ in range(_PASSES):
+            outputs, matrices = demix(snapshots, steering, matrices, _RATE, _SLOPE, backend)
+        outputs *= level / lengths.swapaxes(1, 2)
+        # No linear filter removes the others' echoes. What is left of them lies where their own outputs are loud.
+        powers = np.abs(outputs) ** 2
+        yield (outputs * np.maximum(powers / (powers.sum(axis=2, keepdims=True) + 1e-30), _LEAST_GAIN)).T
+
+
+def check_separable(sources: int, geometry: Geometry) -> None:
+    if not 0 < sources <= (most := min(len(geometry.positions), MOST_SOURCES)):
+        raise ValueError(
+            f"{len(geometry.positions)} microphones can separate 1 to {most} sources, not {sources}"
+        )
+
+
+def separate(
+    recording: Recording,
+    array: ArraySpec,
+    sources: Sequence[Source],
+    *,
+    sample_rate: float | None = None,
+    backend: BackendName = "auto",
+) -> Iterator[Array]:
+    """The sound of each of the sources that `locate` found, in chunks of (sources, samples) at 16 kHz."""
+    geometry, stft = as_geometry(array), Stft(_HOP, 2 * _HOP)
+    check_separable(len(sources), geometry)
+    sections = stft.analyse(geometry.checked(read_channels(recording, sample_rate)), _SECTION_FRAMES)
+    return stft.synthesise(_separated(sections, stft.hertz, geometry, sources, backend))
