@@ -237,14 +237,15 @@ def _mono(samples: Array, signs: Array) -> tuple[Array, Array]:
     """The mean of the channels, with any that opposes the loudest turned over, and the signs used."""
     if len(signs) != samples.shape[1]:
         signs = np.ones(samples.shape[1], np.float32)
-    some = samples[::7] - samples[::7].mean(axis=0)
-    scatter = some.T.astype(float) @ some
-    loudest = scatter.diagonal().argmax()
-    correlations = scatter[loudest] / np.sqrt(scatter.diagonal() * scatter[loudest, loudest] + 1e-60)
+    # Not by BLAS, whose threads would go on spinning beside those of the kernels that follow.
+    some = np.ascontiguousarray(samples[::7].T, float)
+    some -= some.mean(axis=1, keepdims=True)
+    loudest = (powers := np.einsum("ct,ct->c", some, some)).argmax()
+    correlations = np.einsum("ct,t->c", some, some[loudest]) / np.sqrt(powers * powers[loudest] + 1e-60)
     signs = np.where(np.abs(correlations) > 0.5, np.sign(correlations) * signs[loudest], signs).astype(
         np.float32
     )
-    return samples @ (signs / len(signs)), signs
+    return np.einsum("tc,c->t", samples, signs / len(signs), order="F"), signs
 
 
 def read_channels(recording: Recording, sample_rate: float | None = None) -> Iterator[Array]:

@@ -37,7 +37,7 @@ def music_spectra(
         return np.zeros((group_count, phases.shape[1]), np.float32)
     if min(harmonics.min(), groups.min()) < 0 or groups.max() >= group_count:
         raise ValueError(f"harmonics and groups start at 0, and groups end before {group_count}")
-    order = np.argsort(harmonics, kind="stable")
+    order = slice(None) if (harmonics[1:] >= harmonics[:-1]).all() else np.argsort(harmonics, kind="stable")
     task = Spectra(
         np.ascontiguousarray(cells[order], np.complex64),
         harmonics[order].astype(np.int64),

@@ -9,11 +9,11 @@ _ANGLES = np.arange(8) * np.pi / 4
 CIRCLE = 0.1 * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES])
 
 
-def heard(sound, microphones, azimuth, elevation=15, distance=1.4, reverberation=0.3):
+def heard(sound, microphones, azimuth, elevation=15, distance=1.4, reverberation=0.3, order=20):
     """One talker at the microphones of a 6 x 5 x 2.8 m room, (samples, channels)."""
     size, centre = [6, 5, 2.8], np.array([3.05, 2.45, 1.2])
-    absorption, order = pra.inverse_sabine(reverberation, size)
-    room = pra.ShoeBox(size, fs=RATE, materials=pra.Material(absorption), max_order=min(order, 20))
+    absorption, needed = pra.inverse_sabine(reverberation, size)
+    room = pra.ShoeBox(size, fs=RATE, materials=pra.Material(absorption), max_order=min(order, needed))
     around, up = np.radians([azimuth, elevation])
     room.add_source(
         centre + distance * np.array([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])

@@ -19,10 +19,10 @@ _HOP, _SIZE = 250, 512
 _BLOCK_FRAMES = 16  # They span `voices.BLOCK`.
 _SECTION_FRAMES = 16 * _BLOCK_FRAMES
 _BINS = slice(16, 240)
-_ABOVE_NOISE, _RISE = 5.0, 1.3
+_ABOVE_NOISE, _RISE = 5.0, 1.5
 _SOFTNESS = 3.0  # So soft that the response is all but linear.
 _AZIMUTH_STEP, _ELEVATIONS = 5, np.array([-50, -15, 15, 50])
-_LAGS = np.unique(np.concatenate([np.arange(-8, 8, 0.5), np.arange(-64, 65)]))  # Samples: up to 1.4 m.
+_LAGS = np.unique(np.concatenate([np.arange(-8, 8, 0.5), np.arange(-55, 57)]))  # Samples: up to 1.2 m.
 _MOST_PAIRS = 4
 _LEAN_DEGREES, _LEAN_SAMPLES = 12, 1.5
 
@@ -41,14 +41,21 @@ def nearness(geometry: Geometry | None, places: int) -> Array:
     return np.asarray(np.exp((directions @ directions.T - 1) / np.radians(_LEAN_DEGREES) ** 2))
 
 
+def _is_one_sound(chunk: Array) -> bool:
+    """Whether all channels are multiples of one, as in much stereo. Then there are no delays to look for."""
+    some = chunk[:: len(chunk) // 1000 + 1].astype(float)
+    scatter = np.einsum("ti,tj->ij", some, some)
+    return bool(np.square(scatter).sum() >= 0.9999 * scatter.trace() ** 2)
+
+
 class Listener:
     def __init__(self, geometry: Geometry | None, backend: BackendName) -> None:
         self._geometry, self._backend = geometry, backend
         self._stored, self._blocks = bytearray(), 0
-        self._stft = Stft(_HOP, _SIZE)
+        self._stft = Stft(_HOP, _SIZE, backend)
 
     def signatures(self) -> Signatures | None:
-        """Once the sound has been taken. None if it has one channel."""
+        """Once the sound has been taken. None if its channels do not differ."""
         if not self._stored:
             return None
         responses = np.frombuffer(self._stored, np.float16).reshape(self._blocks, -1)
@@ -56,14 +63,16 @@ class Listener:
 
     def _onsets(self, spectra: Array) -> tuple[Array, Array, Array]:
         """The snapshots where power rises, in which the direct sound is still ahead of its echoes; their bins and blocks."""
-        power = loudness(spectra[:, :, _BINS]).T
+        power = loudness(spectra[_BINS])
         noise = np.sort(power[:, ::4], axis=1)[:, power.shape[1] // 40, None]
-        bins, frames = np.nonzero(power[:, 1:] > np.maximum(_RISE * power[:, :-1], _ABOVE_NOISE * noise))
-        bins, frames = bins + _BINS.start, frames + 1
-        snapshots = spectra.reshape(len(spectra), -1).take(frames * spectra.shape[2] + bins, axis=1)
-        return snapshots.T, bins, frames // _BLOCK_FRAMES
+        rising = np.zeros(power.shape, bool)
+        rising[:, 1:] = power[:, 1:] > np.maximum(_RISE * power[:, :-1], _ABOVE_NOISE * noise)
+        cells = np.flatnonzero(rising) + _BINS.start * power.shape[1]
+        bins = cells // power.shape[1]
+        snapshots = spectra.reshape(-1, spectra.shape[2]).take(cells, axis=0)
+        return snapshots, bins, (cells - bins * power.shape[1]) // _BLOCK_FRAMES
 
-    def _respond(self, spectra: Array, steered: list[tuple[slice | list[int], Array]]) -> Array:
+    def _respond(self, spectra: Array, steered: list[tuple[slice, Array]]) -> Array:
         """Keep and return a section's signatures, given sets of channels and the seconds by which each leads."""
         (snapshots, bins, blocks), count = self._onsets(spectra), -(-spectra.shape[1] // _BLOCK_FRAMES)
         parts = []
@@ -81,34 +90,40 @@ class Listener:
         azimuths, elevations, searched = geometry.mesh(_AZIMUTH_STEP, _ELEVATIONS)
         leads = geometry.leads(azimuths, elevations[:, None])[searched]
         weights = (
-            np.exp(-2j * np.pi * leads[:, :, None] * self._stft.hertz).astype(np.complex64) / leads.shape[1]
+            np.exp(-2j * np.pi * leads * self._stft.hertz[:, None, None]).astype(np.complex64)
+            / leads.shape[1]
         )
         before = np.zeros((1, len(leads)), np.float32)
         for spectra in sections:
             signatures = self._respond(spectra, [(slice(None), leads)])
             around = np.vstack([before, signatures, signatures[-1:]])
             aims, before = (around[:-2] + 2 * signatures + around[2:]).argmax(axis=1), signatures[-1:]
-            beam = np.empty(spectra.shape[1:], np.complex64)
-            for block, aim in enumerate(aims):
-                frames = slice(block * _BLOCK_FRAMES, (block + 1) * _BLOCK_FRAMES)
-                np.add.reduce(spectra[:, frames] * weights[aim, :, None], out=beam[frames])
-            yield beam[None]
+            frames, missing = spectra.shape[1], -spectra.shape[1] % _BLOCK_FRAMES
+            whole = np.pad(spectra, ((0, 0), (0, missing), (0, 0))) if missing else spectra
+            beam = whole.reshape(len(whole), len(aims), _BLOCK_FRAMES, -1) @ weights[:, aims, :, None]
+            yield beam.reshape(len(beam), -1, 1)[:, :frames]
 
     def _with_delays(self, chunks: Iterator[Array]) -> Iterator[Array]:
         """The chunks as they are."""
-        first = next(chunks, None)
-        if first is None or (count := first.shape[1]) == 1:
-            yield from chain([] if first is None else [first], chunks)
+        skipped = 0
+        for first in chunks:
+            if not _is_one_sound(first):
+                break
+            skipped += len(first)
+            yield first
+        else:
             return
+        count, (self._blocks, late) = first.shape[1], divmod(skipped, _HOP * _BLOCK_FRAMES)
         # Channels are mostly numbered around an array or along it, so these lie far apart.
         firsts = np.unique(np.linspace(0, (count - 1) // 2, _MOST_PAIRS).round().astype(int))
         leads = np.outer(_LAGS / RATE, [0, 1])
-        pairs: list[tuple[slice | list[int], Array]] = [
-            ([2 * i, 2 * i + 1], leads) for i in range(len(firsts))
-        ]
+        pairs = [(slice(2 * pair, 2 * pair + 2), leads) for pair in range(len(firsts))]
         channels, passed = np.column_stack([firsts, firsts + count // 2]).ravel(), []
 
+        self._stored += np.zeros((self._blocks, len(pairs) * len(_LAGS)), np.float16).tobytes()
+
         def paired() -> Iterator[Array]:
+            yield np.zeros((late, len(channels)), np.float32)
             for chunk in chain([first], chunks):
                 passed.append(chunk)
                 yield chunk[

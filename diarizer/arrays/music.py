@@ -19,7 +19,7 @@ MOST_SOURCES = 16
 WINDOW_SECONDS = 0.5  # Of the track.
 _HOP, _SIZE = 250, 512
 _CELL_FRAMES, _WINDOW_STEPS, _SECTION_WINDOWS = 4, 8, 8
-_BANDS, _BAND_CELLS = 4, 12
+_BANDS, _BAND_CELLS = 4, 16
 _MOST_WINDOWS = 1200  # A longer recording is thinned evenly.
 _AZIMUTH_STEP, _ELEVATIONS = 3, np.arange(-84, 85, 7)
 _LEAST_APART = 4  # Steps of azimuth.
@@ -67,11 +67,11 @@ class Music:
         return np.asarray(2 * np.pi * RATE / _SIZE * self._geometry.leads(azimuths, elevations), np.float32)
 
     def _decomposed(self, spectra: Array) -> Cells:
-        spectra, frames = spectra[:, :, self.bins], _CELL_FRAMES * _WINDOW_STEPS
+        spectra, frames = spectra[self.bins], _CELL_FRAMES * _WINDOW_STEPS
         if missing := -spectra.shape[1] % frames:
             spectra = np.pad(spectra, ((0, 0), (0, missing), (0, 0)))
-        channels, _, bins = spectra.shape
-        level = np.log(loudness(spectra).reshape(-1, _CELL_FRAMES, bins).sum(axis=1) + 1e-20)
+        bins, _, channels = spectra.shape
+        level = np.log(np.einsum("bsf->sb", loudness(spectra).reshape(bins, -1, _CELL_FRAMES)) + 1e-20)
         level -= np.sort(level, axis=0)[len(level) // 5]
         promise = 1.3 * level - np.maximum(np.concatenate([level[:1], level[:-1]]), 0)
         # Each part of the spectrum has its quota, or a bright voice would hide a dull one.
@@ -80,7 +80,7 @@ class Music:
         chosen = np.argpartition(by_band.reshape(windows, _BANDS, -1), -_BAND_CELLS)[:, :, -_BAND_CELLS:]
         steps = (chosen // width).reshape(windows, -1) + _WINDOW_STEPS * np.arange(windows)[:, None]
         columns = (chosen % width + width * np.arange(_BANDS)[:, None]).reshape(windows, -1)
-        snapshots = spectra.reshape(channels, -1, _CELL_FRAMES, bins)[:, steps, :, columns]
+        snapshots = spectra.reshape(bins, -1, _CELL_FRAMES, channels)[columns, steps].swapaxes(2, 3)
         snapshots /= np.abs(snapshots).max(axis=(2, 3), keepdims=True) + np.float32(1e-20)
         # X^H X has the eigenvalues of X X^H, and is 4 x 4 for any number of microphones.
         values, mixtures = np.linalg.eigh(snapshots.conj().swapaxes(2, 3) @ snapshots)
@@ -93,7 +93,7 @@ class Music:
     def cells(self, recording: Recording, sample_rate: float | None) -> Iterator[Cells]:
         chunks = self._geometry.checked(read_channels(recording, sample_rate))
         frames = _CELL_FRAMES * _WINDOW_STEPS * _SECTION_WINDOWS
-        return map(self._decomposed, Stft(_HOP, _SIZE).analyse(chunks, frames))
+        return map(self._decomposed, Stft(_HOP, _SIZE, self._backend).analyse(chunks, frames))
 
     def spectra(self, cells: Cells, each_window: bool) -> Array:
         """(windows or 1, elevations, azimuths)"""

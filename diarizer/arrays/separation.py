@@ -24,7 +24,7 @@ def _separated(
     sources: Sequence[Source],
     backend: BackendName,
 ) -> Iterator[Array]:
-    """From (channels, frames, bins) to (sources, frames, bins)."""
+    """From (bins, frames, channels) to (bins, frames, sources)."""
     leads = geometry.leads(
         np.array([s.azimuth for s in sources]), np.array([s.elevation or 0 for s in sources])
     )
@@ -35,18 +35,17 @@ def _separated(
     steering = np.exp(2j * np.pi * hertz[:, None, None] * leads) @ whitening
     steering /= (lengths := np.linalg.norm(steering, axis=2, keepdims=True))
     matrices, power = steering.conj(), np.zeros((len(hertz), 1, 1), np.float32)
-    for section in sections:
-        snapshots = np.ascontiguousarray(section.T)
+    for snapshots in sections:
         # It falls slowly, so that a pause does not count as much as speech.
         power = np.maximum(0.8 * power, np.mean(np.abs(snapshots) ** 2, axis=(1, 2), keepdims=True))
         level = np.sqrt(power) + np.float32(1e-15)
-        snapshots = snapshots @ (whitening / level)
+        whitened = snapshots @ (whitening / level)
         for _ in range(_PASSES):
-            outputs, matrices = demix(snapshots, steering, matrices, _RATE, _SLOPE, backend)
+            outputs, matrices = demix(whitened, steering, matrices, _RATE, _SLOPE, backend)
         outputs *= level / lengths.swapaxes(1, 2)
         # No linear filter removes the others' echoes. What is left of them lies where their own outputs are loud.
         powers = np.abs(outputs) ** 2
-        yield (outputs * np.maximum(powers / (powers.sum(axis=2, keepdims=True) + 1e-30), _LEAST_GAIN)).T
+        yield outputs * np.maximum(powers / (powers.sum(axis=2, keepdims=True) + 1e-30), _LEAST_GAIN)
 
 
 def check_separable(sources: int, geometry: Geometry) -> None:
@@ -65,7 +64,7 @@ def separate(
     backend: BackendName = "auto",
 ) -> Iterator[Array]:
     """The sound of each of the sources that `locate` found, in chunks of (sources, samples) at 16 kHz."""
-    geometry, stft = as_geometry(array), Stft(_HOP, 2 * _HOP)
+    geometry, stft = as_geometry(array), Stft(_HOP, 2 * _HOP, backend)
     check_separable(len(sources), geometry)
     sections = stft.analyse(geometry.checked(read_channels(recording, sample_rate)), _SECTION_FRAMES)
     return stft.synthesise(_separated(sections, stft.hertz, geometry, sources, backend))

@@ -63,7 +63,7 @@ SPACES: dict[str, tuple[Variant, ...]] = {
 # On the CPU, the size is the number of directions or bands in a tile.
 _TASK_SPACES = {
     ("openmp", "spectra"): tuple(Variant("tile", size, True) for size in (32, 16, 64)),
-    ("openmp", "demixing"): tuple(Variant("tile", size, True) for size in (16, 8, 32)),
+    ("openmp", "demixing"): tuple(Variant("tile", size, True) for size in (8, 16, 32)),
     ("cuda", "spectra"): tuple(
         Variant("sliced", size, True, slices) for size in (128, 64) for slices in (64, 512)
     ),

@@ -19,6 +19,7 @@ from support import EXAMPLE, assert_refused, command, sound_of
 from diarizer import Turn, diarize
 from diarizer.arrays import Source, locate, music, separate, track
 from diarizer.arrays.geometry import as_geometry
+from diarizer.arrays.listening import Listener
 from diarizer.arrays.stft import Stft
 from diarizer.transcripts import Piece, attribute
 
@@ -59,9 +60,11 @@ def files(tmp_path):
     return tmp_path / "two.wav", "--array", tmp_path / "array.json"
 
 
-@given(st.integers(1, 3000), st.lists(st.integers(0, 3000), max_size=5), st.integers(1, 9))
-def test_spectra_give_the_sound_back_however_it_is_cut(length, cuts, frames):
-    sound, stft = np.random.default_rng(0).standard_normal((length, 2), "f"), Stft(250, 512)
+@pytest.mark.parametrize(("hop", "size", "channels"), [(250, 512, 2), (512, 1024, 8)])
+@pytest.mark.parametrize("backend", ["numpy", "openmp"])
+@given(length=st.integers(1, 5000), cuts=st.lists(st.integers(0, 5000), max_size=5), frames=st.integers(1, 9))
+def test_spectra_give_the_sound_back_however_it_is_cut(backend, hop, size, channels, length, cuts, frames):
+    sound, stft = np.random.default_rng(0).standard_normal((length, channels), "f"), Stft(hop, size, backend)
     again = np.hstack(list(stft.synthesise(stft.analyse(np.split(sound, sorted(cuts)), frames)))).T
     np.testing.assert_allclose(again, sound, atol=1e-5, strict=True)
 
@@ -233,6 +236,15 @@ class TestDiarize:
             for options in ({"channel": 1}, {}, {"array": CIRCLE})
         )
         assert max(with_delays, with_geometry) < 0.75 * alone
+
+    def test_delays_keep_their_times_after_a_stretch_without_any(self):
+        sound = two_talkers()[1][:, [0, 4]]
+        listeners = [Listener(None, "auto") for _ in range(2)]
+        list(listeners[0].sound(iter([np.ones((40_123, 2), "f") / 1e9, sound[123:]])))
+        list(listeners[1].sound(iter([sound])))
+        late, prompt = (listener.signatures().responses.astype(float) for listener in listeners)
+        assert not late[:10].any()
+        np.testing.assert_allclose(late[11:], prompt[1:], atol=0.05 * prompt.max())
 
     def test_one_voice_in_two_seats_at_once_is_two_people(self):
         turns = [
