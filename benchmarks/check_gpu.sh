@@ -28,16 +28,17 @@ install=(python -m pip install --no-index --find-links "$wheels")
 step install 50 "${install[@]}" -r benchmarks/gpu-requirements.txt || exit 1
 step install 15 "${install[@]}" --no-deps -e . || exit 1
 
-step tests 90 python -m pytest -q -n 6 tests/cuda/test_results.py
+step tests 90 python -m pytest -q -n 6 tests/cuda/test_results.py tests/cuda/test_tasks.py
 for tool in memcheck racecheck; do
     step $tool 50 compute-sanitizer --tool $tool --error-exitcode 1 \
-        python -m pytest -q tests/cuda/test_results.py -k "every_variant or more_features or subsets"
+        python -m pytest -q tests/cuda/test_results.py tests/cuda/test_tasks.py -k "every_variant or more_features or subsets"
 done
 tune() {
     for shape in "diag 5 19 10000" "diag 128 32 1000000" "diag 512 39 4000000" "full 16 19 4000000"; do
         set -- $shape
         gmmspec autotune --backend cuda --covariance "$1" -M "$2" -D "$3" -N "$4" || return
     done
+    gmmspec autotune --backend cuda --kernel spectra && gmmspec autotune --backend cuda --kernel demixing
 }
 export -f tune
 step autotune 130 bash -c tune
