@@ -18,7 +18,7 @@ from gmmspec.toolkit import Array, FilePath
 Recording = FilePath | IO[bytes] | Array
 
 RATE = 16_000
-MOST_HOURS = 48
+MOST_HOURS, MOST_CHANNELS = 48, 64
 _CHUNK = 10 * RATE
 _LEAST_GAP = 0.1  # Seconds. Timestamps jitter by less than this.
 _SUFFIXES = [
@@ -143,6 +143,8 @@ def _decoded(file: IO[bytes], name: str) -> Iterator[tuple[float | None, av.Audi
         if not tracks:
             raise ValueError(f"{name} has no sound track that can be decoded")
         stream = max(tracks, key=lambda track: bool(track.disposition & av.stream.Disposition.default))
+        if stream.channels > MOST_CHANNELS:
+            raise ValueError(f"{name} has {stream.channels} channels, and the limit is {MOST_CHANNELS}")
         announced = _announced_seconds(container, stream, file)
         _refuse_if_too_long(announced, name)
         # Sound alone starts at its first sample. With a picture, it may start late.
@@ -181,36 +183,52 @@ def _decoded(file: IO[bytes], name: str) -> Iterator[tuple[float | None, av.Audi
             )
 
 
-def _array_frames(samples: Array, rate: float | None) -> Iterator[tuple[None, av.AudioFrame]]:
+def check_rate(rate: float | None) -> int:
     if rate is None or not (1000 <= rate <= 1e6 and rate == int(rate)):
         raise ValueError(f"an array of samples needs its sample_rate, a whole number of hertz; got {rate}")
+    return int(rate)
+
+
+def as_float(samples: Array) -> Array:
+    """Integers are scaled to run from -1 to 1."""
+    if samples.dtype.kind == "f":
+        return samples.astype(np.float32)
+    low, high = np.iinfo(samples.dtype).min, np.iinfo(samples.dtype).max + 1
+    # Wide integers are mostly Python's, holding 16-bit samples.
+    scale = 2 / (high - low) if samples.dtype.itemsize < 8 else 2**-15
+    return np.asarray((samples.astype(np.float32) - np.float32((low + high) / 2)) * np.float32(scale))
+
+
+def finite(samples: Array) -> Array:
+    if -1e6 < samples.min() <= samples.max() < 1e6:
+        return samples
+    return np.asarray(np.nan_to_num(samples, posinf=0, neginf=0).clip(-1e10, 1e10))
+
+
+def as_frame(samples: Array, rate: int, layout: str | None = None) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(
+        samples.reshape(1, -1), "flt", layout or f"{samples.shape[1]} channels"
+    )
+    frame.sample_rate = rate
+    return frame
+
+
+def _array_frames(samples: Array, sample_rate: float | None) -> Iterator[tuple[None, av.AudioFrame]]:
+    rate = check_rate(sample_rate)
     if samples.ndim not in (1, 2) or samples.dtype.kind not in "iuf" or not samples.size:
         raise ValueError(
             f"samples must be numbers of shape (samples,) or (samples, channels), got {samples.shape}"
         )
-    samples = (
-        samples[:, None] if samples.ndim == 1 else samples.T if len(samples) < samples.shape[1] else samples
-    )
-    if samples.shape[1] > 64:
-        raise ValueError(f"an array of shape {samples.shape} has more than 64 channels")
+    if samples.ndim == 1 or len(samples) < samples.shape[1]:
+        samples = np.atleast_2d(samples).T
+    if samples.shape[1] > MOST_CHANNELS:
+        raise ValueError(f"an array of shape {samples.shape} has more than {MOST_CHANNELS} channels")
     _refuse_if_too_long(len(samples) / rate, "the array")
-    low, high = (
-        (np.iinfo(samples.dtype).min, np.iinfo(samples.dtype).max + 1)
-        if samples.dtype.kind != "f"
-        else (-1, 1)
-    )
-    # Wide integers are mostly Python's, holding 16-bit samples.
-    scale = 2 / (high - low) if samples.dtype.itemsize < 8 or samples.dtype.kind == "f" else 2**-15
     for first in range(0, len(samples), _CHUNK):
-        part = (
-            samples[first : first + _CHUNK].astype(np.float32) - np.float32((low + high) / 2)
-        ) * np.float32(scale)
-        frame = av.AudioFrame.from_ndarray(part.reshape(1, -1), "flt", f"{part.shape[1]} channels")
-        frame.sample_rate = int(rate)
-        yield None, frame
+        yield None, as_frame(as_float(samples[first : first + _CHUNK]), rate)
 
 
-def _drained(resampler: av.AudioResampler | None, frame: av.AudioFrame | None) -> Iterator[Array]:
+def drained(resampler: av.AudioResampler | None, frame: av.AudioFrame | None) -> Iterator[Array]:
     for done in resampler.resample(frame) if resampler else []:
         yield done.to_ndarray().reshape(done.samples, -1)
 
@@ -224,16 +242,16 @@ def _resampled(frames: Iterator[tuple[float | None, av.AudioFrame]], name: str) 
         _refuse_if_too_long(clock, name)
         # Files that were joined can change their rate or channels on the way.
         if gap or kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
-            yield from _drained(resampler, None)
+            yield from drained(resampler, None)
             resampler = av.AudioResampler("flt", frame.layout, RATE, frame_size=_CHUNK)
             for left in range(round(gap * RATE), 0, -_CHUNK):
                 yield np.zeros((min(left, _CHUNK), frame.layout.nb_channels), np.float32)
         frame.pts = None
-        yield from _drained(resampler, frame)
-    yield from _drained(resampler, None)
+        yield from drained(resampler, frame)
+    yield from drained(resampler, None)
 
 
-def _mono(samples: Array, signs: Array) -> tuple[Array, Array]:
+def mono(samples: Array, signs: Array) -> tuple[Array, Array]:
     """The mean of the channels, with any that opposes the loudest turned over, and the signs used."""
     if len(signs) != samples.shape[1]:
         signs = np.ones(samples.shape[1], np.float32)
@@ -263,9 +281,7 @@ def read_channels(recording: Recording, sample_rate: float | None = None) -> Ite
             frames = _array_frames(np.asarray(recording), sample_rate)
         try:
             for samples in _resampled(frames, name):
-                if not -1e6 < samples.min() <= samples.max() < 1e6:
-                    samples = np.nan_to_num(samples, posinf=0, neginf=0).clip(-1e10, 1e10)
-                yield samples
+                yield finite(samples)
         except av.FFmpegError as error:
             raise ValueError(f"cannot decode {name}: {error.strerror}") from error
 
@@ -274,7 +290,7 @@ def mixed(chunks: Iterable[Array]) -> Iterator[Array]:
     """From (samples, channels) to one channel."""
     signs = np.ones(1, np.float32)
     for samples in chunks:
-        mix, signs = _mono(samples, signs) if samples.shape[1] > 1 else (samples[:, 0], signs)
+        mix, signs = mono(samples, signs) if samples.shape[1] > 1 else (samples[:, 0], signs)
         yield mix
 
 
@@ -301,8 +317,8 @@ def wav_writer(file: IO[bytes]) -> Iterator[Callable[[Array], None]]:
         stream = container.add_stream("pcm_s16le", RATE, layout="mono")
 
         def write(sound: Array) -> None:
-            for _, frame in _array_frames(sound, RATE) if len(sound) else ():
-                container.mux(stream.encode(frame))
+            if len(sound):
+                container.mux(stream.encode(as_frame(sound, RATE, "mono")))
 
         yield write
         container.mux(stream.encode(None))

@@ -53,13 +53,9 @@ def _whitened(blocks: Blocks, counted: Array) -> Array:
     return np.asarray(sums @ (vectors / np.sqrt(values) @ vectors.T).astype(np.float32))
 
 
-def expected_log_likelihoods(sums: Array, lengths: Array, sizes: Array, means: Array, spread: Array) -> Array:
-    """Of blocks under the posteriors of speakers with these amounts of speech and means, (blocks, speakers)."""
-    sizes = sizes.astype(np.float32)[:, None]
-    variances = 1 / (1 / spread + sizes)
-    voices = variances * sizes * means
-    expected = sums @ voices.T - np.outer(lengths, (voices**2 + variances).sum(axis=1) / 2)
-    return np.asarray(_ACOUSTIC_SCALE * expected)
+def staying(positions: Array) -> Array:
+    """For each block, the probability that the speaker of the one before simply goes on."""
+    return np.where(np.diff(positions, prepend=-2) > 1, _STAY_OVER_PAUSE, _STAY)
 
 
 class BayesModel:
@@ -74,7 +70,7 @@ class BayesModel:
         clean: Array | None = None,
     ) -> None:
         """Given `clean`, speakers are learned only from the blocks that it flags."""
-        self._stay = np.where(np.diff(blocks.positions, prepend=-2) > 1, _STAY_OVER_PAUSE, _STAY)
+        self._stay = staying(blocks.positions)
         # A replay is no new evidence. Counted again and again, any sentence would become a speaker.
         sums = _whitened(blocks, np.ones(len(self._stay), bool))
         if not (fresh := first_hearings(sums)).all():
@@ -123,8 +119,11 @@ class BayesModel:
 
     def _log_likelihoods(self, speakers: list[Speaker], blocks: Array | slice) -> Array:
         sums = self._sums if blocks is self._counted else self._all.sums[blocks]
-        sizes, means = np.array([s.size for s in speakers]), np.array([s.mean for s in speakers])
-        return expected_log_likelihoods(sums, self._all.lengths[blocks], sizes, means, self._spread)
+        sizes = np.array([[speaker.size] for speaker in speakers], np.float32)
+        variances = 1 / (1 / self._spread + sizes)
+        voices = variances * sizes * np.array([speaker.mean for speaker in speakers])
+        norms = (voices**2 + variances).sum(axis=1) / 2
+        return np.asarray(_ACOUSTIC_SCALE * (sums @ voices.T - np.outer(self._all.lengths[blocks], norms)))
 
     def _posteriors(self, speakers: list[Speaker], blocks: Array | slice) -> Array:
         scores, sizes = self._log_likelihoods(speakers, blocks), np.array([s.size for s in speakers])

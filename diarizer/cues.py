@@ -8,13 +8,13 @@ from diarizer.features import SILENCE, Spectrogram, bands_between, running_mean
 from gmmspec.toolkit import Array
 
 STEP = 5  # frames
-_BANDS = bands_between(150, 3700)  # What every channel carries, a telephone too.
+BANDS = bands_between(150, 3700)  # What every channel carries, a telephone too.
 _SECTION = 6000  # Frames that share a noise floor: a minute.
 _MARGIN = 80
 _MOST_RANGE = 10.0  # In nats. However clean the sound, what lies this far below its peaks counts as noise.
 
 
-def _noise_floor(energies: Array) -> Array:
+def noise_floor(energies: Array) -> Array:
     """For each band. Digital silence is no guide to it."""
     smooth = energies[: len(energies) // 8 * 8].reshape(-1, 8, energies.shape[1]).mean(axis=1)
     audible = smooth[smooth.mean(axis=1) > SILENCE + 2]
@@ -29,7 +29,7 @@ def _per_step(values: Array) -> Array:
 
 def _projections() -> tuple[Array, Array, Array]:
     """From bands to levels in four parts of the spectrum, to its broad shape, and to its harmonic ripple."""
-    count = _BANDS.stop - _BANDS.start
+    count = BANDS.stop - BANDS.start
     levels = np.repeat(np.eye(4), -(-count // 4), axis=0)[:count]
     shape = np.cos(np.pi / count * np.outer(np.arange(count) + 0.5, np.arange(1, 7))) * np.sqrt(2 / count)
     distances = np.arange(count)[:, None] - np.arange(count)
@@ -45,8 +45,9 @@ def _projections() -> tuple[Array, Array, Array]:
 _LEVELS, _SHAPE, _RIPPLE = _projections()
 
 
-def _section_cues(energies: Array) -> Array:
-    above_noise = np.log(1 + np.exp(np.minimum(energies - _noise_floor(energies), 40)))
+def cues_above_noise(energies: Array) -> Array:
+    """From log energies less their floor. A step looks less than half a second each way."""
+    above_noise = np.log(1 + np.exp(np.minimum(energies, 40)))
     levels, shape, ripple = above_noise @ _LEVELS, above_noise @ _SHAPE, above_noise @ _RIPPLE
     loudness = levels @ np.full(4, 0.25, np.float32)
 
@@ -78,7 +79,10 @@ def speech_cues(spectrogram: Spectrogram) -> Array:
     """(steps, cues), where a step is `STEP` frames."""
     steps = -(-len(spectrogram) // STEP)
     edges = np.linspace(0, steps, max(1, round(len(spectrogram) / _SECTION)) + 1).astype(int) * STEP
-    sections = (spectrogram.around(first, end, _MARGIN, _BANDS) for first, end in pairwise(edges))
+    sections = (spectrogram.around(first, end, _MARGIN, BANDS) for first, end in pairwise(edges))
     return np.concatenate(
-        [_section_cues(section)[_MARGIN // STEP : -_MARGIN // STEP] for section in sections]
+        [
+            cues_above_noise(section - noise_floor(section))[_MARGIN // STEP : -_MARGIN // STEP]
+            for section in sections
+        ]
     )

@@ -35,7 +35,7 @@ def _mel_filters() -> tuple[Array, Array]:
     return np.array(triangles, np.float32), np.array(spans, np.int64)
 
 
-def _log_energies(sound: Array, backend: BackendName) -> Array:
+def log_energies(sound: Array, backend: BackendName) -> Array:
     (filters, spans), floor = _mel_filters(), float(np.exp(SILENCE))
     shape = {"window": WINDOW, "hop": HOP, "size": _FFT, "bands": BANDS}
     if kernel := cpu_kernel(backend, "cpu/filterbank.c.j2", real="float", **shape):
@@ -62,10 +62,20 @@ class Spectrogram:
         for chunk in chain(chunks, [margin]):
             pending = np.concatenate([pending, chunk], dtype=np.float32)
             if len(pending) >= WINDOW:
-                energies = _log_energies(pending, backend)
-                stored += (energies.clip(SILENCE, 60, out=energies) / self._SCALE).astype(np.int16).data
+                energies = log_energies(pending, backend)
+                stored += self.packed(energies).data
                 pending = pending[len(energies) * HOP :]
         self._stored = np.frombuffer(stored, np.int16).reshape(-1, BANDS)
+
+    @classmethod
+    def packed(cls, energies: Array) -> Array:
+        return np.asarray(energies.clip(SILENCE, 60) / cls._SCALE).astype(np.int16)
+
+    @classmethod
+    def over(cls, packed: Array) -> "Spectrogram":
+        spectrogram = cls.__new__(cls)
+        spectrogram._stored = packed
+        return spectrogram
 
     def __len__(self) -> int:
         return len(self._stored)
@@ -86,9 +96,9 @@ def _cosines(bands: int, count: int) -> Array:
     return np.asarray(np.cos(angles) * np.sqrt(2 / bands), np.float32)
 
 
-def cepstra(log_energies: Array, count: int) -> Array:
+def cepstra(energies: Array, count: int) -> Array:
     """Cepstral coefficients 1 to `count`. The 0th, loudness, says little about who speaks."""
-    return np.asarray(log_energies @ _cosines(log_energies.shape[1], count))
+    return np.asarray(energies @ _cosines(energies.shape[1], count))
 
 
 def deltas(features: Array) -> Array:

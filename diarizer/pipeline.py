@@ -24,7 +24,7 @@ from diarizer.features import FRAME_RATE, Spectrogram, cepstra, gaussianize
 from diarizer.paper import CEPSTRA, PaperModel
 from diarizer.prior import Prior, as_prior
 from diarizer.recognition.speakers import Recognizer
-from diarizer.recognition.store import Voices
+from diarizer.recognition.store import as_recognizer
 from diarizer.result import Diarization
 from diarizer.speech import find_speech
 from diarizer.turns import DiarizationWarning, Turn, runs, turns_from
@@ -95,14 +95,18 @@ def speaker_model(
     return BayesModel(blocks, prior.voice.spread, fewest, backend)
 
 
-def clustered_turns(
+def clustered(model: SpeakerModel[Any], fewest: int = 1, most: float = inf) -> list[Any]:
+    return deque(cluster(model, fewest=fewest, most=most), maxlen=1)[0]
+
+
+def _turns(
     model: SpeakerModel[Any],
     speech: Array,
-    fewest: int = 1,
-    most: float = inf,
-    pause: float = PAUSE_WITHIN_TURN,
+    fewest: int,
+    most: float,
+    pause: float,
 ) -> tuple[Turn, ...]:
-    (found,) = deque(cluster(model, fewest=fewest, most=most), maxlen=1)
+    found = clustered(model, fewest, most)
     labels, confidences = model.labels(found)
     overlaps = model.overlaps(found, labels) if isinstance(model, SeatedModel) else None
     return turns_from(speech, labels, confidences, FRAME_RATE, pause, overlaps)
@@ -127,9 +131,7 @@ def _from_features(
     speech = np.ones(len(features), bool) if spans is None else _known_speech(spans, path.stem, len(features))
     turns: tuple[Turn, ...] = ()
     if speech.any():
-        turns = clustered_turns(
-            _paper_model(features[speech], speech, fewest, backend), speech, fewest, most, 0
-        )
+        turns = _turns(_paper_model(features[speech], speech, fewest, backend), speech, fewest, most, 0)
     return _counted(Diarization(turns, path.stem, len(speech) / FRAME_RATE), speech, fewest)
 
 
@@ -189,7 +191,7 @@ def diarize(
         return _from_features(path, spans, fewest, most, backend)
 
     prior = as_prior(prior, backend)
-    recognizer = Voices(voices, prior).recognizer() if isinstance(voices, str | PathLike) else voices
+    recognizer = as_recognizer(voices, prior)
     listener = Listener(None if array is None else as_geometry(array), backend)
     if channel is not None or (method == "paper" and array is None):
         chunks = read_audio(recording, channel, sample_rate)
@@ -211,6 +213,6 @@ def diarize(
     )
     names_for = recognizer and partial(recognizer.names_for, spectrogram)
     del spectrogram, listener  # They are most of the memory, and the loop has no use for them.
-    turns = clustered_turns(model, flags, fewest, most, PAUSE_WITHIN_TURN if spans is None else 0)
+    turns = _turns(model, flags, fewest, most, PAUSE_WITHIN_TURN if spans is None else 0)
     result = _counted(Diarization(turns, name, duration, sound=sound), flags, fewest)
     return result.rename(names_for(turns)) if names_for else result

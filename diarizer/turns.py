@@ -46,7 +46,7 @@ def split_evenly(lengths: Sequence[int], size: int) -> Array:
     return np.concatenate([np.diff(points) for points in cuts]).astype(np.int64)
 
 
-def _stretches(
+def stretches(
     frames: Array, labels: Array, confidences: Array, frame_rate: int, pause: float
 ) -> Iterator[Turn]:
     breaks = np.cumsum(np.diff(frames, prepend=frames[:1]) - 1 >= max(1, pause * frame_rate))
@@ -68,11 +68,11 @@ def turns_from(
     A turn goes on over a pause of less than `pause` seconds. `overlaps` has a second label, or -1.
     """
     frames = np.flatnonzero(speech)
-    turns = list(_stretches(frames, labels, confidences, frame_rate, pause))
+    turns = list(stretches(frames, labels, confidences, frame_rate, pause))
     if overlaps is not None:
         both = overlaps >= 0
         halves = np.full(both.sum(), 0.5)
-        turns = _joined([*turns, *_stretches(frames[both], overlaps[both], halves, frame_rate, 0)], pause)
+        turns = _joined([*turns, *stretches(frames[both], overlaps[both], halves, frame_rate, 0)], pause)
     names: dict[str, str] = {}
     return tuple(
         replace(turn, speaker=names.setdefault(turn.speaker, f"speaker_{len(names) + 1}")) for turn in turns

@@ -24,7 +24,7 @@ WINDOW = (
 
 _CEPSTRA = 32
 _SLOPES, _SHAPE_CEPSTRA, _SHAPE_SLOPES, _RIPPLE_BANDS = 12, 12, 4, 24
-_MARGIN = 32
+MARGIN = 32
 _SECTION = 240 * BLOCK
 
 
@@ -68,12 +68,16 @@ def mean_cepstrum(spectrogram: Spectrogram, speech: Array) -> Array:
 
 def voice_features(spectrogram: Spectrogram, first: int, end: int, offset: Array) -> Features:
     """Of the frames from `first` to `end`, with `offset` taken from the cepstra."""
-    energies = spectrogram.around(first, end, _MARGIN, slice(None))
-    inner = slice(_MARGIN, -_MARGIN)
+    return features_of(spectrogram.around(first, end, MARGIN, slice(None)), offset)
+
+
+def features_of(energies: Array, offset: Array) -> Features:
+    """Of all but `MARGIN` frames at each end."""
+    inner = slice(MARGIN, -MARGIN)
     loudness = energies @ np.full((energies.shape[1], 1), 1 / energies.shape[1], np.float32)
     static = np.hstack([loudness, cepstra(energies, _CEPSTRA) - offset])
-    slopes = deltas(static[_MARGIN - 2 : 2 - _MARGIN, :_SLOPES])
-    static[:, :1] -= running_mean(loudness, 2 * _MARGIN - 3)
+    slopes = deltas(static[MARGIN - 2 : 2 - MARGIN, :_SLOPES])
+    static[:, :1] -= running_mean(loudness, 2 * MARGIN - 3)
     ripple = energies[inner, : _RIPPLE_BANDS + 3] @ _ripple_filter()
     ripple /= np.sqrt(np.einsum("ij,ij->i", ripple, ripple) / _RIPPLE_BANDS + 0.3)[:, None]
     return Features(np.hstack([static[inner], slopes]), ripple)
@@ -117,6 +121,10 @@ class VoiceSpace:
     projection: Array
     spread: Array
 
+    def project(self, features: Features, counted: Array) -> Array:
+        """The sums of blocks, given as for `Background.statistics`."""
+        return np.asarray(self.background.statistics(features, counted) @ self.projection / WINDOW)
+
     def embed(self, spectrogram: Spectrogram, speech: Array) -> Blocks:
         """The blocks of a recording, given a flag for each frame. There must be some speech."""
         flags = np.pad(speech, (0, -len(speech) % BLOCK)).reshape(-1, BLOCK)
@@ -125,8 +133,8 @@ class VoiceSpace:
             mean_cepstrum(spectrogram, speech),
         )
         sums, done = np.empty((len(positions), len(self.spread)), np.float32), 0
-        for statistics in self._sections(spectrogram, flags, offset):
-            sums[done : (done := done + len(statistics))] = statistics @ self.projection / WINDOW
+        for part in self._sections(spectrogram, flags, offset):
+            sums[done : (done := done + len(part))] = part
         return Blocks(positions, (flags.sum(axis=1)[positions] / WINDOW).astype(np.float32), sums)
 
     def _sections(self, spectrogram: Spectrogram, flags: Array, offset: Array) -> Iterator[Array]:
@@ -135,4 +143,4 @@ class VoiceSpace:
             if (spoken := counted.any(axis=1)).any():
                 features = voice_features(spectrogram, first, first + counted.size, offset)
                 wanted = Features(*(values[spoken.repeat(BLOCK)] for values in features))
-                yield self.background.statistics(wanted, counted[spoken])
+                yield self.project(wanted, counted[spoken])

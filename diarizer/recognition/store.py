@@ -151,3 +151,7 @@ class Voices:
         return identify_with(
             self.recognizer(claim), recording, claim, -inf if closed_set else threshold, sample_rate
         )
+
+
+def as_recognizer(voices: FilePath | Recognizer | None, prior: Prior) -> Recognizer | None:
+    return voices if voices is None or isinstance(voices, Recognizer) else Voices(voices, prior).recognizer()

@@ -1,0 +1,176 @@
+"""From sound to blocks of speech, half a second at a time, for many streams in each kernel call.
+
+The offline functions run once over the streams' windows laid end to end. Each window has margins of its own, wider
+than anything looks, so no stream's result depends on another's sound.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from diarizer import cues, speech, voices
+from diarizer.features import BANDS, FRAME_RATE, HOP, WINDOW, cepstra, log_energies
+from diarizer.live.memory import Memory
+from diarizer.prior import Prior
+from diarizer.voices import BLOCK, Blocks, Features
+from gmmspec.toolkit import Array, BackendName
+
+STEP = 2 * BLOCK  # In frames, as are the following.
+_CUE_MARGIN, _RESCORED = STEP, 2 * STEP
+_HISTORY = 10 * STEP
+_NOISE_SPAN, _NOISE_INTERVAL = 40 * FRAME_RATE, 8 * STEP
+_OVERHANG = WINDOW - HOP  # In samples.
+# The mean cepstrum of the shipped prior's training speech, and the distance beyond which a channel is of another kind.
+_USUAL_CEPSTRUM = np.pad(
+    np.array([11.9, 1.1, 4.2, -0.4, -0.4, -1.0, -0.7], np.float32), (0, 25), constant_values=-0.2
+)
+_USUAL_REACH = 16.0
+
+
+class Excerpt(NamedTuple):
+    """Whole blocks to embed."""
+
+    energies: Array  # With `voices.MARGIN` on each side.
+    speech: Array
+    offset: Array
+
+
+class Ear:
+    """One stream's state. `clock` counts the frames that steps have covered, and runs past the end of the sound."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory, self.clock, self.frames, self.ended = memory, 0, 0, False
+        self._sound = np.zeros(_OVERHANG // 2, np.float32)
+        self._noise = np.zeros(0, np.float32)
+        self._ratios, self._has_spoken = np.zeros(0, np.float32), False
+        self.offset: Array | None = None  # A review sets it.
+        self._cepstrum_sum, self.spoken_frames = np.zeros_like(_USUAL_CEPSTRUM), 0
+
+    def add(self, sound: Array) -> None:
+        self._sound = np.concatenate([self._sound, sound])
+
+    def end(self, last_sound: Array) -> None:
+        self.add(np.pad(last_sound, (0, _OVERHANG // 2)))
+        self.ended = True
+
+    @property
+    def exhausted(self) -> bool:
+        return self.ended and len(self._sound) < WINDOW and self.clock - BLOCK >= self.frames
+
+    @property
+    def ready(self) -> bool:
+        return not self.exhausted if self.ended else len(self._sound) >= STEP * HOP + _OVERHANG
+
+    def take_sound(self, into: Array) -> int:
+        """Returns how many frames it makes."""
+        into[: len(self._sound)] = sound = self._sound[: len(into)]
+        frames = max((len(sound) - _OVERHANG) // HOP, 0)
+        self._sound = self._sound[frames * HOP :]
+        return frames
+
+    def remember(self, energies: Array) -> None:
+        self._memory.append(energies)
+        self.clock, self.frames = self.clock + STEP, self.frames + len(energies)
+
+    def _window(self, first: int, end: int, bands: slice) -> Array:
+        """Frames that have not come yet mirror the latest, which keeps the sound as lively as it is."""
+        places, last = np.arange(first, end) - self._memory.forgotten, self._memory.length - 1
+        return self._memory.spectrogram[(last - np.abs(last - places)).clip(0), bands]
+
+    def cue_window(self) -> Array:
+        if self.clock < _NOISE_INTERVAL or self.clock % _NOISE_INTERVAL == 0:
+            self._noise = cues.noise_floor(
+                self._window(min(self.frames - 8, max(self.frames - _NOISE_SPAN, 0)), self.frames, cues.BANDS)
+            )
+        return (
+            self._window(self.clock - _RESCORED - _CUE_MARGIN, self.clock + _CUE_MARGIN, cues.BANDS)
+            - self._noise
+        )
+
+    def judge(self, ratios: Array) -> Array:
+        """Given new ratios for the last `_RESCORED` frames, a flag for each frame of `_HISTORY` up to the clock."""
+        kept = self._ratios[STEP // cues.STEP : -(_RESCORED - STEP) // cues.STEP]
+        silence = np.full(_HISTORY // cues.STEP - len(kept) - len(ratios), -speech.MOST_EVIDENCE, np.float32)
+        self._ratios = np.concatenate([silence, kept, ratios])
+        evidence = speech.smoothed(self._ratios)
+        self._has_spoken = self._has_spoken or speech.is_certain(evidence)
+        frames = np.arange(self.clock - _HISTORY, self.clock)
+        self.speech = speech.decided(evidence).repeat(cues.STEP) & (frames >= 0) & (frames < self.frames)
+        return np.asarray(
+            (evidence > speech.THRESHOLD).repeat(cues.STEP) & (frames >= 0) & (frames < self.frames)
+        )
+
+    def speech_between(self, first: int, end: int) -> Array:
+        """The frames that are speech, by now for good."""
+        frames = np.flatnonzero(self.speech & self._has_spoken) + self.clock - _HISTORY
+        return frames[(frames >= first) & (frames < end)]
+
+    def excerpt(self, first: int, flags: Array) -> Excerpt:
+        energies = self._window(first - voices.MARGIN, first + len(flags) + voices.MARGIN, slice(None))
+        if self.offset is not None:
+            return Excerpt(energies, flags, self.offset)
+        # One speaker's mean would take the voice away with the channel. So it counts only as far as it must.
+        self._cepstrum_sum += cepstra(
+            energies[voices.MARGIN : -voices.MARGIN][flags], len(_USUAL_CEPSTRUM)
+        ).sum(axis=0)
+        self.spoken_frames += int(flags.sum())
+        unusual = self._cepstrum_sum / self.spoken_frames - _USUAL_CEPSTRUM
+        return Excerpt(
+            energies,
+            flags,
+            _USUAL_CEPSTRUM + unusual * (1 - 0.9 / (1 + (np.linalg.norm(unusual) / _USUAL_REACH) ** 6)),
+        )
+
+
+def embed(excerpts: Sequence[Excerpt], prior: Prior) -> Array:
+    """The sums of all their blocks that have speech, in order."""
+    if not excerpts:
+        return np.zeros((0, len(prior.voice.spread)), np.float32)
+    offsets = np.repeat([each.offset for each in excerpts], [len(each.energies) for each in excerpts], axis=0)
+    features = voices.features_of(
+        np.concatenate([each.energies for each in excerpts]), offsets.astype(np.float32)
+    )
+    flags = np.concatenate([each.speech for each in excerpts]).reshape(-1, BLOCK)
+    starts = np.cumsum([0, *(len(each.energies) for each in excerpts[:-1])])
+    rows = np.concatenate(
+        [start + np.arange(len(each.speech)) for start, each in zip(starts, excerpts, strict=True)]
+    )
+    rows = rows[flags.any(axis=1).repeat(BLOCK)]
+    return prior.voice.project(Features(*(values[rows] for values in features)), flags[flags.any(axis=1)])
+
+
+def hear(ears: Sequence[Ear], prior: Prior, backend: BackendName) -> list[Blocks]:
+    """Take a step with each. The blocks lag the clock by one, for the sake of their context."""
+    sound = np.zeros((len(ears) + 1, STEP * HOP + _OVERHANG), np.float32)
+    counts = [ear.take_sound(row) for ear, row in zip(ears, sound, strict=False)]
+    energies = log_energies(sound.ravel()[: sound[:-1].size + _OVERHANG], backend).reshape(
+        len(ears), -1, BANDS
+    )
+    for ear, own, count in zip(ears, energies, counts, strict=True):
+        ear.remember(own[:count])
+
+    found = cues.cues_above_noise(np.concatenate([ear.cue_window() for ear in ears]))
+    found = found.reshape(len(ears), -1, found.shape[1])[
+        :, _CUE_MARGIN // cues.STEP : -_CUE_MARGIN // cues.STEP
+    ]
+    ratios = speech.ratios([prior.speech, prior.nonspeech], found.reshape(-1, found.shape[2])).reshape(
+        len(ears), -1
+    )
+    flags = [ear.judge(own)[-STEP - BLOCK : -BLOCK] for ear, own in zip(ears, ratios, strict=True)]
+
+    excerpts = [
+        ear.excerpt(ear.clock - STEP - BLOCK, own) for ear, own in zip(ears, flags, strict=True) if own.any()
+    ]
+    sums, blocks = embed(excerpts, prior), []
+    for ear, own in zip(ears, flags, strict=True):
+        spoken = np.flatnonzero(lengths := own.reshape(-1, BLOCK).sum(axis=1))
+        mine, sums = np.split(sums, [len(spoken)])
+        blocks.append(
+            Blocks(
+                spoken + (ear.clock - STEP) // BLOCK - 1,
+                (lengths[spoken] / voices.WINDOW).astype(np.float32),
+                mine,
+            )
+        )
+    return blocks

@@ -1,0 +1,120 @@
+"""What a stream remembers: its latest minutes, examples of earlier speakers, and the turns of the rest."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from diarizer.features import BANDS, FRAME_RATE, Spectrogram
+from diarizer.live.review import Review, Snapshot
+from diarizer.pipeline import PAUSE_WITHIN_TURN
+from diarizer.turns import Turn, stretches
+from diarizer.voices import BLOCK
+from gmmspec.toolkit import Array
+
+CAPACITY = 16 * 60 * FRAME_RATE
+_EXAMPLE_SPEAKERS = 16
+_FRAME = np.dtype([("heard", np.int32), ("reviewed", np.int32), ("confidence", np.float32)])
+
+
+class Memory:
+    """Frame n of the stream, if it is recent, is stored at n - `forgotten`. Label 0 is no speech.
+
+    `heard` is the label that was reported live, and `reviewed` the best that is known.
+    """
+
+    def __init__(self) -> None:
+        # The system backs these with memory only as they fill.
+        self._energies, self._frames = np.zeros((CAPACITY, BANDS), np.int16), np.zeros(CAPACITY, _FRAME)
+        self.length = self.forgotten = self._examples = self._reviewed = 0
+        self._settled: list[Turn] = []
+
+    @property
+    def spectrogram(self) -> Spectrogram:
+        return Spectrogram.over(self._energies[: self.length])
+
+    @property
+    def heard(self) -> Array:
+        return self._frames["heard"][: self.length]
+
+    def append(self, energies: Array) -> None:
+        if self.length + len(energies) > len(self._frames):
+            self._forget()
+        self._energies[self.length : self.length + len(energies)] = Spectrogram.packed(energies)
+        self.length += len(energies)
+
+    def note(self, frames: Array, labels: Array, confidences: Array) -> None:
+        """What was reported for these frames of the stream."""
+        self._frames["heard"][places := frames - self.forgotten] = labels
+        new = places >= self._reviewed
+        self._frames["reviewed"][places[new]], self._frames["confidence"][places[new]] = (
+            labels[new],
+            confidences[new],
+        )
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(
+            Spectrogram.over(self._energies[: self.length].copy()), self._examples, self.forgotten
+        )
+
+    def adopt(self, review: Review, unused_labels: Iterator[int]) -> Array:
+        """Take a review's speakers, under the labels that they mostly had. Returns those, for each frame of speech."""
+        frames = self._frames[: len(review.speech)]
+        earlier = np.concatenate([frames[name][review.speech] for name in ("heard", "reviewed", "reviewed")])
+        pairs, votes = np.unique(
+            np.tile(review.labels, 3).astype(np.int64) << 32 | earlier, return_counts=True
+        )
+        matches: dict[int, int] = {}
+        for pair in pairs[np.argsort(-votes, kind="stable")].tolist():
+            if (label := pair & 0xFFFFFFFF) and label not in matches.values():
+                matches.setdefault(pair >> 32, label)
+        table = np.array(
+            [matches.get(index) or next(unused_labels) for index in range(review.labels.max() + 1)]
+        )
+        frames["reviewed"], self._reviewed = 0, len(frames)
+        frames["reviewed"][review.speech] = table[review.labels]
+        frames["confidence"][review.speech] = review.confidences
+        return np.asarray(table[review.labels])
+
+    def drop_speech(self) -> None:
+        """A review has found none."""
+        self._frames["reviewed"] = 0
+
+    def turns(self, end: int | None = None) -> list[Turn]:
+        """All up to a stored frame, with the label as the speaker."""
+        places = (
+            np.flatnonzero(self._frames["reviewed"][self._examples : end or self.length]) + self._examples
+        )
+        frames = self._frames[places]
+        found = stretches(
+            places + self.forgotten, frames["reviewed"], frames["confidence"], FRAME_RATE, PAUSE_WITHIN_TURN
+        )
+        turns, later = list(self._settled), list(found)
+        if (
+            turns
+            and later
+            and turns[-1].speaker == later[0].speaker
+            and later[0].start - turns[-1].end < PAUSE_WITHIN_TURN
+        ):
+            later[0] = replace(later[0], start=turns.pop().start)
+        return turns + later
+
+    def _forget(self) -> None:
+        """Settle all but the last third. The latest speakers leave examples, by which reviews know them again."""
+        end = len(self._frames) * 2 // 3 // BLOCK * BLOCK
+        self._settled, labels = self.turns(end), self._frames["reviewed"][:end]
+        speakers = list(dict.fromkeys(labels[labels > 0][::-1].tolist()))[:_EXAMPLE_SPEAKERS]
+        share = end // 2 // max(len(speakers), 8)
+        # From all over each speaker's time, a second at once, and in whole blocks so that those stay in step.
+        parts = [np.flatnonzero(labels == speaker) for speaker in speakers]
+        parts = [
+            own[np.arange(len(own)) // FRAME_RATE % (len(own) // share + 1) == 0][:share] for own in parts
+        ]
+        examples = np.concatenate(
+            [np.zeros(0, int), *(own[: len(own) // BLOCK * BLOCK] for own in reversed(parts))]
+        )
+        kept = np.concatenate([examples, np.arange(end, self.length)])
+        self._energies[: len(kept)], self._frames[: len(kept)] = self._energies[kept], self._frames[kept]
+        self._frames[len(kept) :] = 0
+        dropped, self._examples, self.length = self.length - len(kept), len(examples), len(kept)
+        self.forgotten, self._reviewed = self.forgotten + dropped, max(self._reviewed - dropped, 0)
