@@ -61,6 +61,8 @@ _OPTIONS = {
     # By default a WAV file comes in packets so small that Python's overhead dominates.
     "max_size": str(2**15),
 }
+# For sound that is still being made: no reading ahead to learn about it, and small packets.
+_PROMPT_OPTIONS = {"max_size": "2048", "probesize": "2048", "analyzeduration": "1", "max_probe_packets": "1"}
 
 
 def sound_files(folder: Path) -> list[Path]:
@@ -75,8 +77,10 @@ def path_of(recording: Recording) -> Path | None:
     return Path(recording) if isinstance(recording, str | os.PathLike) else None
 
 
-def _label(recording: Recording) -> str:
-    return str(path_of(recording) or "the input")
+def label_of(recording: Recording) -> str:
+    """What messages call it."""
+    name = path_of(recording) or getattr(recording, "name", None)
+    return str(name) if isinstance(name, str | Path) else "the input"
 
 
 class _Stream:
@@ -130,11 +134,11 @@ def _announced_seconds(container: Any, stream: Any, file: IO[bytes]) -> float:
     return float((stream.duration or 0) * stream.time_base)
 
 
-def _decoded(file: IO[bytes], name: str) -> Iterator[tuple[float | None, av.AudioFrame]]:
+def _decoded(file: IO[bytes], name: str, promptly: bool) -> Iterator[tuple[float | None, av.AudioFrame]]:
     """The frames of the main sound track, each with its time if the file gives one."""
-    source = _Stream(file)
+    source, options = _Stream(file), _OPTIONS | (_PROMPT_OPTIONS if promptly else {})
     try:
-        container = av.open(source, mode="r", options=_OPTIONS, metadata_errors="ignore", buffer_size=2**18)
+        container = av.open(source, mode="r", options=options, metadata_errors="ignore", buffer_size=2**18)
     except (av.FFmpegError, EOFError) as error:
         cause = "is not a sound file that can be read, or is damaged" if source.bytes_read else "is empty"
         raise ValueError(f"{name} {cause}") from error
@@ -233,7 +237,9 @@ def drained(resampler: av.AudioResampler | None, frame: av.AudioFrame | None) ->
         yield done.to_ndarray().reshape(done.samples, -1)
 
 
-def _resampled(frames: Iterator[tuple[float | None, av.AudioFrame]], name: str) -> Iterator[Array]:
+def _resampled(
+    frames: Iterator[tuple[float | None, av.AudioFrame]], name: str, chunk: int
+) -> Iterator[Array]:
     """(samples, channels) at `RATE`. Where the timestamps jump ahead, a player is silent, and so is this."""
     resampler, kind, clock = None, None, 0.0
     for time, frame in frames:
@@ -243,7 +249,7 @@ def _resampled(frames: Iterator[tuple[float | None, av.AudioFrame]], name: str) 
         # Files that were joined can change their rate or channels on the way.
         if gap or kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
             yield from drained(resampler, None)
-            resampler = av.AudioResampler("flt", frame.layout, RATE, frame_size=_CHUNK)
+            resampler = av.AudioResampler("flt", frame.layout, RATE, frame_size=chunk)
             for left in range(round(gap * RATE), 0, -_CHUNK):
                 yield np.zeros((min(left, _CHUNK), frame.layout.nb_channels), np.float32)
         frame.pts = None
@@ -266,21 +272,23 @@ def mono(samples: Array, signs: Array) -> tuple[Array, Array]:
     return np.einsum("tc,c->t", samples, signs / len(signs), order="F"), signs
 
 
-def read_channels(recording: Recording, sample_rate: float | None = None) -> Iterator[Array]:
-    """The sound in chunks of (samples, channels)."""
-    path, name = path_of(recording), _label(recording)
+def read_channels(
+    recording: Recording, sample_rate: float | None = None, promptly: bool = False
+) -> Iterator[Array]:
+    """The sound in chunks of (samples, channels). With `promptly` they are short, for a live pipe."""
+    path, name = path_of(recording), label_of(recording)
     with ExitStack() as stack:
         frames: Iterator[tuple[float | None, av.AudioFrame]]
         if path is not None:
             if stat.S_ISCHR(path.stat().st_mode):
                 raise ValueError(f"{name} is a device, not a recording")
-            frames = _decoded(stack.enter_context(path.open("rb")), name)
+            frames = _decoded(stack.enter_context(path.open("rb")), name, promptly)
         elif hasattr(recording, "read"):
-            frames = _decoded(recording, name)  # type: ignore[arg-type]
+            frames = _decoded(recording, name, promptly)  # type: ignore[arg-type]
         else:
             frames = _array_frames(np.asarray(recording), sample_rate)
         try:
-            for samples in _resampled(frames, name):
+            for samples in _resampled(frames, name, RATE // 10 if promptly else _CHUNK):
                 yield finite(samples)
         except av.FFmpegError as error:
             raise ValueError(f"cannot decode {name}: {error.strerror}") from error
@@ -295,17 +303,17 @@ def mixed(chunks: Iterable[Array]) -> Iterator[Array]:
 
 
 def read_audio(
-    recording: Recording, channel: int | None = None, sample_rate: float | None = None
+    recording: Recording, channel: int | None = None, sample_rate: float | None = None, promptly: bool = False
 ) -> Iterator[Array]:
     """The sound in chunks: of one channel, counted from 1, or of all mixed."""
-    chunks = read_channels(recording, sample_rate)
+    chunks = read_channels(recording, sample_rate, promptly)
     if channel is None:
         yield from mixed(chunks)
         return
     for samples in chunks:
         if not 1 <= channel <= samples.shape[1]:
             raise ValueError(
-                f"{_label(recording)} has no channel {channel}; its channels are 1 to {samples.shape[1]}"
+                f"{label_of(recording)} has no channel {channel}; its channels are 1 to {samples.shape[1]}"
             )
         yield samples[:, channel - 1]
 

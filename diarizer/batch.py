@@ -46,6 +46,12 @@ def find_jobs(inputs: Sequence[str]) -> list[Job]:
     return [Job(*pair) for pair in names.items()]
 
 
+def one_job(given: str) -> Job:
+    if Path(given).is_dir():
+        raise ValueError(f"{given} is a folder; give one recording")
+    return find_jobs([given])[0]
+
+
 @contextmanager
 def as_file(job: Job) -> Iterator[Path]:
     """A pipe is kept in a temporary file, because some formats have their index at the end."""

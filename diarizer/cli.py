@@ -17,7 +17,8 @@ from diarizer import corpus
 from diarizer.arrays import cli as arrays
 from diarizer.arrays.geometry import as_geometry
 from diarizer.batch import STANDARD_STREAM, Destination, Job, as_file, find_jobs
-from diarizer.commands import PriorFile, Scheduler, Workers, exit_if_failed, note
+from diarizer.commands import PriorFile, Scheduler, Workers, exit_if_failed, note, summarise
+from diarizer.live import cli as live
 from diarizer.output.formats import Format
 from diarizer.output.pictures import clock
 from diarizer.pipeline import Method, Progress, check_channels, diarize, speaker_range
@@ -33,6 +34,8 @@ app = App(name="diarize", version=lambda: version("gmmspec"), default_parameter=
 
 app.command(arrays.locate)
 app.command(arrays.separate)
+app.command(live.serve)
+app.command(live.stream)
 app.command(recognition.enroll)
 app.command(recognition.identify)
 app.command(recognition.voices_app)
@@ -48,14 +51,6 @@ def _progress(name: str, wanted: bool) -> Iterator[Progress | None]:
 
     with Console(stderr=True).status(Text(name)) as status:
         yield lambda stage, seconds: status.update(Text(f"{name}: {stage}, {clock(seconds)}"))
-
-
-def _summarise(result: Diarization, on_stderr: bool) -> None:
-    from rich.console import Console
-
-    from diarizer.output.terminal import show_summary
-
-    show_summary(result, Console(stderr=on_stderr))
 
 
 def _diarize_job(
@@ -166,7 +161,7 @@ def run(
         if not result:
             note(f"no speech found in {job.path or 'standard input'}")
         elif summary_only or (sys.stderr.isatty() and not on_dask):
-            _summarise(result, on_stderr=not summary_only)
+            summarise(result, on_stderr=not summary_only)
     destination.finish()
     if summary_only and failures < len(recordings):
         note("add -o report.html for a page with the sound, or -f text for the turns")

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from diarizer.result import Diarization
+
 PriorFile = Annotated[Path | None, Parameter(help="A prior from `diarize train`.")]
 Workers = Annotated[
     int | None,
@@ -25,6 +27,14 @@ def print_text(text: str) -> None:
     """As UTF-8, whatever the locale."""
     sys.stdout.buffer.write(text.encode(errors="replace"))
     sys.stdout.buffer.flush()
+
+
+def summarise(result: Diarization, on_stderr: bool) -> None:
+    from rich.console import Console
+
+    from diarizer.output.terminal import show_summary
+
+    show_summary(result, Console(stderr=on_stderr))
 
 
 def exit_if_failed(failures: int, total: int) -> None:

@@ -12,7 +12,7 @@ from diarizer.arrays import music, separation
 from diarizer.arrays.geometry import as_geometry
 from diarizer.arrays.music import Source
 from diarizer.audio import wav_writer
-from diarizer.batch import Job, as_file, find_jobs
+from diarizer.batch import Job, as_file, one_job
 from diarizer.commands import note, print_text
 from diarizer.output.formats import spreadsheet_cell
 from gmmspec.toolkit import Array, BackendName, atomic_write
@@ -21,12 +21,6 @@ ArrayFile = Annotated[Path, Parameter(help="The microphones' positions, as JSON.
 Sources = Annotated[int | None, Parameter(help="Their number, if it is known.")]
 Backend = Annotated[BackendName, Parameter(help="Where the kernels run.")]
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
-
-
-def _one_job(file: str) -> Job:
-    if Path(file).is_dir():
-        raise ValueError(f"{file} is a folder; give one recording")
-    return find_jobs([file])[0]
 
 
 def _fields(source: Source) -> str:
@@ -71,7 +65,7 @@ def locate(
     plot
         Also draw azimuth over time, as PNG, SVG or PDF.
     """
-    job, geometry, points = _one_job(file), as_geometry(array), []
+    job, geometry, points = one_job(file), as_geometry(array), []
     if plot:
         _check_picture(plot)
     with as_file(job) as path:
@@ -118,7 +112,7 @@ def separate(
     output
         A folder, which gets NAME_source_1.wav and so on.
     """
-    job, geometry = _one_job(file), as_geometry(array)
+    job, geometry = one_job(file), as_geometry(array)
     if output.exists() and not output.is_dir():
         raise ValueError(f"{output} is not a folder")
     if sources:

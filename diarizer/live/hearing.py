@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diarizer import cues, speech, voices
+from diarizer.audio import RATE
 from diarizer.features import BANDS, FRAME_RATE, HOP, WINDOW, cepstra, log_energies
 from diarizer.live.memory import Memory
 from diarizer.prior import Prior
@@ -59,8 +60,13 @@ class Ear:
         return self.ended and len(self._sound) < WINDOW and self.clock - BLOCK >= self.frames
 
     @property
+    def seconds_wanted(self) -> float:
+        """For the next step."""
+        return (STEP * HOP + _OVERHANG - len(self._sound)) / RATE
+
+    @property
     def ready(self) -> bool:
-        return not self.exhausted if self.ended else len(self._sound) >= STEP * HOP + _OVERHANG
+        return not self.exhausted if self.ended else self.seconds_wanted <= 0
 
     def take_sound(self, into: Array) -> int:
         """Returns how many frames it makes."""

@@ -1,6 +1,7 @@
 """Samples that arrive in pieces of any size, turned into what the audio reader gives."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import av
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from diarizer.audio import MOST_CHANNELS, RATE, as_float, as_frame, check_rate, drained, finite, mono
 from gmmspec.toolkit import Array
 
-ENCODINGS = {"s16le": np.dtype("<i2"), "f32le": np.dtype("<f4")}
+ENCODINGS: dict[str, np.dtype[Any]] = {"s16le": np.dtype("<i2"), "f32le": np.dtype("<f4")}
 _PIECE_SECONDS = 10
 
 
@@ -18,7 +19,7 @@ class Converter:
         if not (isinstance(channels, int | np.integer) and 0 < channels <= MOST_CHANNELS):
             raise ValueError(f"channels must be a whole number from 1 to {MOST_CHANNELS}, got {channels}")
         if encoding not in ENCODINGS:
-            raise ValueError(f"the encoding must be {' or '.join(ENCODINGS)}, got {encoding!r}")
+            raise ValueError(f"the encoding must be {' or '.join(ENCODINGS)}, got {encoding[:40]!r}")
         self._rate, self._channels, self._dtype = check_rate(sample_rate), channels, ENCODINGS[encoding]
         self._resampler = None if self._rate == RATE else av.AudioResampler("flt", "mono", RATE)
         self._split_sample, self._signs = b"", np.ones(channels, np.float32)

@@ -46,8 +46,9 @@ class Tracker:
         means, doubts = normalised(sums, sizes), 1 / (1 / self._spread + their_sizes / _NOISE)
         voices = doubts * their_sizes / _NOISE * normalised(their_sums, their_sizes)
         same, anyone = doubts + _NOISE / sizes[:, None], self._spread + _NOISE / sizes
+        as_anyone = (means**2 / anyone + np.log(anyone)).sum(axis=1, keepdims=True)
         as_same = ((means[:, None] - voices) ** 2 / same + np.log(same)).sum(axis=2)
-        return np.asarray((means**2 / anyone + np.log(anyone)).sum(axis=1, keepdims=True) - as_same) / 2
+        return np.asarray((as_anyone - as_same) / 2)
 
     def _with_recent(self, blocks: slice) -> tuple[Array, Array]:
         owners = (self._labels[:, None] == self._recent_labels[blocks]).astype(np.float32)
