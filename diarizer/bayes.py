@@ -55,7 +55,9 @@ def _whitened(blocks: Blocks, counted: Array) -> Array:
 
 def staying(positions: Array) -> Array:
     """For each block, the probability that the speaker of the one before simply goes on."""
-    return np.where(np.diff(positions, prepend=-2) > 1, _STAY_OVER_PAUSE, _STAY)
+    stay = np.full(len(positions), _STAY_OVER_PAUSE)
+    stay[1:][positions[1:] == positions[:-1] + 1] = _STAY
+    return stay
 
 
 class BayesModel:

@@ -108,8 +108,11 @@ def deltas(features: Array) -> Array:
 
 def running_mean(values: Array, width: int) -> Array:
     """Over an odd number of neighbouring rows, repeating the outermost."""
-    padded = values[np.arange(-(width // 2), len(values) + width // 2).clip(0, len(values) - 1)]
-    return np.asarray(np.einsum("...i->...", sliding_window_view(padded, width, axis=0)) / width, np.float32)
+    padded = values.take(np.arange(-(width // 2), len(values) + width // 2), axis=0, mode="clip")
+    windows = np.ndarray(
+        (*values.shape, width), padded.dtype, padded, 0, (*padded.strides, padded.strides[0])
+    )
+    return np.asarray(np.einsum("...i->...", windows) / width, np.float32)
 
 
 def gaussianize(features: Array) -> Array:

@@ -49,7 +49,7 @@ def split_evenly(lengths: Sequence[int], size: int) -> Array:
 def stretches(
     frames: Array, labels: Array, confidences: Array, frame_rate: int, pause: float
 ) -> Iterator[Turn]:
-    breaks = np.cumsum(np.diff(frames, prepend=frames[:1]) - 1 >= max(1, pause * frame_rate))
+    breaks = np.cumsum(frames - np.concatenate([frames[:1], frames[:-1]]) - 1 >= max(1, pause * frame_rate))
     for start, end, _ in runs(breaks * (labels.max(initial=0) + 1) + labels):
         times = int(frames[start]) / frame_rate, int(frames[end - 1] + 1) / frame_rate
         yield Turn(*times, str(labels[start]), round(float(confidences[start:end].mean()), 3))

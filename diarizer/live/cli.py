@@ -14,11 +14,8 @@ from cyclopts import Parameter, validators
 from diarizer.audio import RATE, read_audio
 from diarizer.batch import STANDARD_STREAM, Destination, one_job
 from diarizer.commands import PriorFile, note, print_text, summarise
-from diarizer.live.session import Models
 from diarizer.output.formats import Format
 from diarizer.output.pictures import clock
-from diarizer.prior import as_prior
-from diarizer.recognition.store import as_recognizer
 from diarizer.result import Diarization
 from diarizer.turns import Turn
 from gmmspec.toolkit import BackendName
@@ -75,17 +72,15 @@ def serve(
 
     from diarizer.live import server
     from diarizer.live.access import is_loopback
-    from diarizer.live.service import Limits
+    from diarizer.live.service import Limits, ModelOptions
 
     if not (token or is_loopback(host)):
         raise ValueError(
             f"others can reach {host or 'every address'}, so it needs a token: set DIARIZE_TOKEN or give --token"
         )
-    knowledge = as_prior(prior, backend)
-    models = Models(knowledge, as_recognizer(voices, knowledge), backend)
-    options = [f"--{name}={path.absolute()}" for name, path in (("voices", voices), ("prior", prior)) if path]
-    limits = Limits(max_streams, max_batch, max_uploads, int(max_upload_mb * 2**20), idle_seconds)
-    asyncio.run(server.serve(host, port, token, models, [*options, f"--backend={backend}"], limits, note))
+    options = ModelOptions(prior and prior.absolute(), voices and voices.absolute(), backend)
+    limits = Limits(max_streams, max_batch, max_uploads, max_upload_mb, idle_seconds)
+    asyncio.run(server.serve(host, port, token, options, limits, note))
 
 
 def _sound(path: Path | None, is_raw: bool) -> Iterator[bytes]:

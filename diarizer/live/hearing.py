@@ -44,7 +44,8 @@ class Ear:
         self._memory, self.clock, self.frames, self.ended = memory, 0, 0, False
         self._sound = np.zeros(_OVERHANG // 2, np.float32)
         self._noise = np.zeros(0, np.float32)
-        self._ratios, self._has_spoken = np.zeros(0, np.float32), False
+        self._ratios = self._evidence = np.zeros(0, np.float32)
+        self._has_spoken = False
         self.offset: Array | None = None  # A review sets it.
         self._cepstrum_sum, self.spoken_frames = np.zeros_like(_USUAL_CEPSTRUM), 0
 
@@ -57,7 +58,7 @@ class Ear:
 
     @property
     def exhausted(self) -> bool:
-        return self.ended and len(self._sound) < WINDOW and self.clock - BLOCK >= self.frames
+        return self.ended and len(self._sound) < WINDOW
 
     @property
     def seconds_wanted(self) -> float:
@@ -67,6 +68,11 @@ class Ear:
     @property
     def ready(self) -> bool:
         return not self.exhausted if self.ended else self.seconds_wanted <= 0
+
+    @property
+    def first_new(self) -> int:
+        """The first frame that this step embeds. Until the end, blocks lag the clock by one, for their context."""
+        return self.clock - STEP - BLOCK
 
     def take_sound(self, into: Array) -> int:
         """Returns how many frames it makes."""
@@ -81,8 +87,13 @@ class Ear:
 
     def _window(self, first: int, end: int, bands: slice) -> Array:
         """Frames that have not come yet mirror the latest, which keeps the sound as lively as it is."""
-        places, last = np.arange(first, end) - self._memory.forgotten, self._memory.length - 1
-        return self._memory.spectrogram[(last - np.abs(last - places)).clip(0), bands]
+        first, end, last = (
+            first - self._memory.forgotten,
+            end - self._memory.forgotten,
+            self._memory.length - 1,
+        )
+        places = np.maximum(last - np.abs(np.arange(last - first, last - end, -1)), 0)
+        return self._memory.spectrogram[places, bands]
 
     def cue_window(self) -> Array:
         if self.clock < _NOISE_INTERVAL or self.clock % _NOISE_INTERVAL == 0:
@@ -95,22 +106,26 @@ class Ear:
         )
 
     def judge(self, ratios: Array) -> Array:
-        """Given new ratios for the last `_RESCORED` frames, a flag for each frame of `_HISTORY` up to the clock."""
+        """Given new ratios for the last `_RESCORED` frames, flags for the frames to embed now."""
         kept = self._ratios[STEP // cues.STEP : -(_RESCORED - STEP) // cues.STEP]
         silence = np.full(_HISTORY // cues.STEP - len(kept) - len(ratios), -speech.MOST_EVIDENCE, np.float32)
         self._ratios = np.concatenate([silence, kept, ratios])
         evidence = speech.smoothed(self._ratios)
         self._has_spoken = self._has_spoken or speech.is_certain(evidence)
-        frames = np.arange(self.clock - _HISTORY, self.clock)
-        self.speech = speech.decided(evidence).repeat(cues.STEP) & (frames >= 0) & (frames < self.frames)
+        self._evidence, frames = (
+            evidence,
+            np.arange(self.first_new, self.clock - BLOCK * (not self.exhausted)),
+        )
         return np.asarray(
-            (evidence > speech.THRESHOLD).repeat(cues.STEP) & (frames >= 0) & (frames < self.frames)
+            (evidence[(frames - self.clock) // cues.STEP] > speech.THRESHOLD)
+            & (frames >= 0)
+            & (frames < self.frames)
         )
 
     def speech_between(self, first: int, end: int) -> Array:
         """The frames that are speech, by now for good."""
-        frames = np.flatnonzero(self.speech & self._has_spoken) + self.clock - _HISTORY
-        return frames[(frames >= first) & (frames < end)]
+        frames = np.arange(first, min(end, self.frames) * self._has_spoken)
+        return frames[speech.decided(self._evidence)[(frames - self.clock) // cues.STEP]]
 
     def excerpt(self, first: int, flags: Array) -> Excerpt:
         energies = self._window(first - voices.MARGIN, first + len(flags) + voices.MARGIN, slice(None))
@@ -147,7 +162,7 @@ def embed(excerpts: Sequence[Excerpt], prior: Prior) -> Array:
 
 
 def hear(ears: Sequence[Ear], prior: Prior, backend: BackendName) -> list[Blocks]:
-    """Take a step with each. The blocks lag the clock by one, for the sake of their context."""
+    """Take a step with each."""
     sound = np.zeros((len(ears) + 1, STEP * HOP + _OVERHANG), np.float32)
     counts = [ear.take_sound(row) for ear, row in zip(ears, sound, strict=False)]
     energies = log_energies(sound.ravel()[: sound[:-1].size + _OVERHANG], backend).reshape(
@@ -163,18 +178,16 @@ def hear(ears: Sequence[Ear], prior: Prior, backend: BackendName) -> list[Blocks
     ratios = speech.ratios([prior.speech, prior.nonspeech], found.reshape(-1, found.shape[2])).reshape(
         len(ears), -1
     )
-    flags = [ear.judge(own)[-STEP - BLOCK : -BLOCK] for ear, own in zip(ears, ratios, strict=True)]
+    flags = [ear.judge(own) for ear, own in zip(ears, ratios, strict=True)]
 
-    excerpts = [
-        ear.excerpt(ear.clock - STEP - BLOCK, own) for ear, own in zip(ears, flags, strict=True) if own.any()
-    ]
+    excerpts = [ear.excerpt(ear.first_new, own) for ear, own in zip(ears, flags, strict=True) if own.any()]
     sums, blocks = embed(excerpts, prior), []
     for ear, own in zip(ears, flags, strict=True):
         spoken = np.flatnonzero(lengths := own.reshape(-1, BLOCK).sum(axis=1))
-        mine, sums = np.split(sums, [len(spoken)])
+        mine, sums = sums[: len(spoken)], sums[len(spoken) :]
         blocks.append(
             Blocks(
-                spoken + (ear.clock - STEP) // BLOCK - 1,
+                spoken + ear.first_new // BLOCK,
                 (lengths[spoken] / voices.WINDOW).astype(np.float32),
                 mine,
             )

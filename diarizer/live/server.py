@@ -16,8 +16,7 @@ from diarizer.features import FRAME_RATE
 from diarizer.live.access import objection
 from diarizer.live.connection import stream
 from diarizer.live.hearing import STEP
-from diarizer.live.service import Limits, Service
-from diarizer.live.session import Models
+from diarizer.live.service import Limits, ModelOptions, Service
 from diarizer.live.stages import Reviewers, Scorer, quiet_threads, warm_up
 from diarizer.live.upload import upload
 
@@ -96,15 +95,15 @@ async def serve(
     host: str,
     port: int,
     token: str | None,
-    models: Models,
-    model_options: list[str],
+    options: ModelOptions,
     limits: Limits,
     note: Callable[[str], None],
 ) -> None:
     loop = asyncio.get_running_loop()
     loop.set_default_executor(quiet_threads(4))
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
-    service = Service(models, limits, model_options, Scorer(limits.streams, limits.batch), Reviewers(models))
+    scorer, reviewers = Scorer(limits.streams, limits.batch), Reviewers(options.prior, options.backend)
+    service = Service(options.load(), options, limits, scorer, reviewers)
     runner = web.AppRunner(
         _application(service, token),
         access_log=None,  # It would hold tokens.
@@ -114,9 +113,9 @@ async def serve(
         shutdown_timeout=_UPLOAD_GRACE,
     )
     await runner.setup()
-    scoring = asyncio.create_task(service.scorer.run())
+    scoring = asyncio.create_task(scorer.run())
     try:
-        await warm_up(models, service.reviewers)
+        await warm_up(service.models, reviewers)
         await (site := web.TCPSite(runner, host, port, backlog=1024)).start()
         loop.call_soon(
             note,
@@ -133,4 +132,4 @@ async def serve(
     finally:
         await runner.cleanup()
         scoring.cancel()
-        service.reviewers.close()
+        reviewers.close()

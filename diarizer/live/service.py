@@ -5,12 +5,16 @@ import json
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from aiohttp import web
 
 from diarizer.live.session import Models
 from diarizer.live.stages import Reviewers, Scorer
+from diarizer.prior import as_prior
+from diarizer.recognition.store import as_recognizer
+from gmmspec.toolkit import BackendName
 
 
 @dataclass(frozen=True)
@@ -18,15 +22,28 @@ class Limits:
     streams: int
     batch: int
     uploads: int
-    upload_bytes: int
+    upload_mb: float
     idle_seconds: float
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """As `diarize` takes them."""
+
+    prior: Path | None
+    voices: Path | None
+    backend: BackendName
+
+    def load(self) -> Models:
+        prior = as_prior(self.prior, self.backend)
+        return Models(prior, as_recognizer(self.voices, prior), self.backend)
 
 
 @dataclass
 class Service:
     models: Models
+    model_options: ModelOptions
     limits: Limits
-    model_options: list[str]  # Those of `diarize` that give these models.
     scorer: Scorer
     reviewers: Reviewers
     streams: dict[asyncio.Task[Any], Callable[[], None]] = field(

@@ -10,6 +10,7 @@ import os
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from diarizer.audio import RATE
 from diarizer.live.review import Review, Snapshot, review
 from diarizer.live.session import LiveTurn, Models, Session, advance
-from diarizer.prior import Prior
+from diarizer.prior import Prior, as_prior
 from gmmspec.toolkit import BackendName, default_threads
 
 LOWEST_PRIORITY = 19
@@ -72,9 +73,9 @@ class Scorer:
 _reviewer_models: tuple[Prior, BackendName]
 
 
-def _start_reviewer(prior: Prior, backend: BackendName) -> None:
+def _start_reviewer(prior: Path | None, backend: BackendName) -> None:
     global _reviewer_models
-    _reviewer_models = prior, backend
+    _reviewer_models = as_prior(prior, backend), backend
     os.nice(LOWEST_PRIORITY)
     os.setpgrp()  # Out of reach of Ctrl-C, after which the final answers are still owed.
     threadpool_limits(1)
@@ -94,18 +95,20 @@ def _review(snapshot: Snapshot) -> Review | None:
 class Reviewers:
     """Processes of the lowest priority. As threads they would hold the GIL while live steps wait."""
 
-    def __init__(self, models: Models) -> None:
-        self._models, self._count, self.busy = models, min(default_threads(), _MOST_REVIEWERS), 0
+    def __init__(self, prior: Path | None, backend: BackendName) -> None:
+        # The prior goes by its path. Its arrays would fill the pipe, and block the server while a process starts.
+        self._arguments, self.count, self.busy = (prior, backend), min(default_threads(), _MOST_REVIEWERS), 0
         self._pool = self._new_pool()
 
     def _new_pool(self) -> ProcessPoolExecutor:
-        shared = self._models.prior, self._models.backend
-        return ProcessPoolExecutor(self._count, multiprocessing.get_context("spawn"), _start_reviewer, shared)
+        return ProcessPoolExecutor(
+            self.count, multiprocessing.get_context("spawn"), _start_reviewer, self._arguments
+        )
 
     @property
     def have_time(self) -> bool:
         """For a review that can wait. One process is left for final answers."""
-        return self.busy < max(1, self._count - 1)
+        return self.busy < max(1, self.count - 1)
 
     def review(self, snapshot: Snapshot) -> asyncio.Task[Review | None]:
         def finished(_: object) -> None:
@@ -134,6 +137,7 @@ async def warm_up(models: Models, reviewers: Reviewers) -> None:
     while session.ready:
         advance([session])
     snapshot = session.snapshot()
-    found = await reviewers.review(snapshot._replace(examples=len(snapshot.spectrogram)))
+    as_speech = snapshot._replace(examples=len(snapshot.spectrogram))
+    found, *_ = await asyncio.gather(*(reviewers.review(as_speech) for _ in range(reviewers.count)))
     session.adopt(found)
     session.conclude(found)

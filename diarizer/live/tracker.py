@@ -37,18 +37,16 @@ class Tracker:
     def _likeness(self, sums: Array, sizes: Array, their_sums: Array, their_sizes: Array) -> Array:
         """The log-likelihood ratio of one speaker against two, for each pair, after normalising lengths."""
 
-        def normalised(vectors: Array, amounts: Array) -> Array:
-            return np.asarray(
-                vectors / np.sqrt((vectors**2 / (self._spread + 1 / amounts)).mean(1, keepdims=True) + 1e-20)
-            )
-
-        sizes, their_sizes = (each.clip(1e-3, _MOST_CERTAIN)[:, None] for each in (sizes, their_sizes))
-        means, doubts = normalised(sums, sizes), 1 / (1 / self._spread + their_sizes / _NOISE)
-        voices = doubts * their_sizes / _NOISE * normalised(their_sums, their_sizes)
-        same, anyone = doubts + _NOISE / sizes[:, None], self._spread + _NOISE / sizes
-        as_anyone = (means**2 / anyone + np.log(anyone)).sum(axis=1, keepdims=True)
-        as_same = ((means[:, None] - voices) ** 2 / same + np.log(same)).sum(axis=2)
-        return np.asarray((as_anyone - as_same) / 2)
+        sizes = np.minimum(np.concatenate([sizes, their_sizes]) + 1e-3, _MOST_CERTAIN)[:, None]
+        vectors, ours, theirs = np.concatenate([sums, their_sums]), slice(len(sums)), slice(len(sums), None)
+        vectors /= np.sqrt(
+            np.vecdot(vectors, vectors / (self._spread + 1 / sizes)) / len(self._spread) + 1e-20
+        )[:, None]
+        means, noises = vectors[ours], _NOISE / sizes
+        trust = self._spread / (self._spread + noises[theirs])
+        same, anyone = trust * noises[theirs] + noises[ours, None], self._spread + noises[ours]
+        as_same = ((means[:, None] - trust * vectors[theirs]) ** 2 / same + np.log(same)).sum(axis=2)
+        return np.asarray(((means**2 / anyone + np.log(anyone)).sum(axis=1, keepdims=True) - as_same) / 2)
 
     def _with_recent(self, blocks: slice) -> tuple[Array, Array]:
         owners = (self._labels[:, None] == self._recent_labels[blocks]).astype(np.float32)
@@ -71,8 +69,10 @@ class Tracker:
 
     def _merge_if_known(self) -> None:
         """A speaker who seemed new can turn out not to be. From then on the better known label is used."""
-        sums, sizes = self._with_recent(slice(None))
         current = int((self._labels == self._recent_labels[-1]).argmax())
+        if self._sizes[current] >= _YOUNG and self._sizes.all():
+            return
+        sums, sizes = self._with_recent(slice(None))
         if len(sizes) > 1 and 1 < sizes[current] < _YOUNG:
             likeness = self._likeness(sums[[current]], sizes[[current]], sums, sizes)[0]
             likeness[current] = -np.inf
@@ -82,7 +82,8 @@ class Tracker:
                 self._sizes[kept] += self._sizes[lost]
                 self._recent_labels[self._recent_labels == self._labels[lost]] = self._labels[kept]
                 sizes[lost] = 0
-        self._keep(sizes > 0)
+        if not sizes.all():
+            self._keep(sizes > 0)
 
     def hear(self, blocks: Blocks, told: int, due: int) -> None:
         """Take new blocks, and label the recent ones. Those before position `told` have been reported, and those before `due` are about to be."""
@@ -102,9 +103,10 @@ class Tracker:
             self._add_speaker(0)
             return
         # A voice is judged without the very blocks in question, unless they are nearly all that there is of it.
-        sums, sizes = self._with_recent(slice(reported or None))
-        known = self._sizes >= _ESTABLISHED
-        sums[known], sizes[known] = self._sums[known], self._sizes[known]
+        sums, sizes = self._sums, self._sizes
+        if not (known := sizes >= _ESTABLISHED).all():
+            sums, sizes = self._with_recent(slice(reported or None))
+            sums[known], sizes[known] = self._sums[known], self._sizes[known]
         weights = self._spread / (self._spread + 1)
         directions = sums * weights / np.sqrt(sums**2 @ weights + 1e-20)[:, None]
         scores, shares = _SHARPNESS * self.recent.sums @ directions.T, np.full(len(sizes), 1 / len(sizes))

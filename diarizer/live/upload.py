@@ -40,15 +40,15 @@ async def _reader(request: web.Request) -> Callable[[int], Awaitable[bytes]]:
 
 async def _save(service: Service, request: web.Request, path: Path) -> None:
     limits, size, clock = service.limits, 0, asyncio.get_running_loop().time
-    too_large = _Refusal(413, f"an upload may have at most {limits.upload_bytes / 2**20:g} MB")
-    if (request.content_length or 0) > limits.upload_bytes:
+    too_large = _Refusal(413, f"an upload may have at most {limits.upload_mb:g} MB")
+    if (request.content_length or 0) > limits.upload_mb * 2**20:
         raise too_large
     try:
         async with asyncio.timeout(limits.idle_seconds) as patience:
             read = await _reader(request)
             with path.open("wb") as file:
                 while chunk := await read(_CHUNK_BYTES):
-                    if (size := size + len(chunk)) > limits.upload_bytes:
+                    if (size := size + len(chunk)) > limits.upload_mb * 2**20:
                         raise too_large
                     await asyncio.to_thread(file.write, chunk)
                     patience.reschedule(clock() + limits.idle_seconds)
@@ -104,10 +104,11 @@ async def upload(service: Service, request: web.Request) -> web.Response:
     service.uploads += 1
     try:
         options = _options(request)
-        words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+        flags = (options | vars(service.model_options)).items()
+        words = [f"--{name.replace('_', '-')}={value}" for name, value in flags if value]
         with tempfile.TemporaryDirectory(prefix="diarize-") as folder:
             await _save(service, request, path := Path(folder, "upload"))
-            result = await _diarized(path, words + service.model_options)
+            result = await _diarized(path, words)
     except _Refusal as refusal:
         return service.refusal(*refusal.args)
     finally:

@@ -2,34 +2,22 @@
 
 import csv
 import json
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
-from support import EXAMPLE
+from support import EXAMPLE, chromium
 
 import diarizer
 from diarizer import Diarization, Turn, Utterance
 
 HOSTILE = '=</script><img src=x onerror="window.hacked=1"> 李'
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")
