@@ -90,6 +90,22 @@ class Spectrogram:
         return np.pad(inner, (missing, (0, 0)), mode="edge") if any(missing) else inner
 
 
+class Floored(Spectrogram):
+    """A view of whole frames, without the holes that codecs leave in them.
+
+    At low bit rates bands come and go, and by so much that each pattern of them would pass for a speaker.
+    """
+
+    _DEPTH = 11  # In nats below the frame's strongest band.
+
+    def __init__(self, spectrogram: Spectrogram) -> None:
+        self._stored = spectrogram._stored
+
+    def __getitem__(self, where: slice | Array | tuple[slice | Array, slice]) -> Array:
+        energies = super().__getitem__(where)
+        return np.maximum(energies, energies.max(axis=1, keepdims=True) - self._DEPTH, out=energies)
+
+
 @cache
 def _cosines(bands: int, count: int) -> Array:
     angles = np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(1, count + 1))

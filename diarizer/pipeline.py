@@ -16,7 +16,7 @@ from diarizer.arrays.geometry import ArraySpec, as_geometry
 from diarizer.arrays.listening import Listener, Signatures
 from diarizer.arrays.seated import SeatedModel
 from diarizer.arrays.seats import find_seats
-from diarizer.audio import RATE, Recording, path_of, read_audio, read_channels
+from diarizer.audio import RATE, Recording, path_of, read_audio
 from diarizer.bayes import BayesModel
 from diarizer.cluster import SpeakerModel, cluster
 from diarizer.feature_files import is_feature_file, read_features
@@ -196,7 +196,7 @@ def diarize(
     if channel is not None or (method == "paper" and array is None):
         chunks = read_audio(recording, channel, sample_rate)
     else:
-        chunks = listener.sound(read_channels(recording, sample_rate))
+        chunks = listener.sound(recording, sample_rate)
     spectrogram = Spectrogram(_reported(chunks, progress), backend)
     duration = len(spectrogram) / FRAME_RATE
     sound = (

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, overload
 
 from diarizer.transcripts import attribute, read_transcript
-from diarizer.turns import Turn, Utterance
+from diarizer.turns import Turn, Utterance, joined
 from gmmspec.toolkit import FilePath, atomic_write
 
 
@@ -45,7 +45,8 @@ class Diarization(Sequence[Turn]):
 
     def rename(self, names: Mapping[str, str]) -> "Diarization":
         """A copy with other names for some speakers. Giving two the same name joins them."""
-        turns = tuple(replace(turn, speaker=names.get(turn.speaker, turn.speaker)) for turn in self.turns)
+        renamed = [replace(turn, speaker=names.get(turn.speaker, turn.speaker)) for turn in self.turns]
+        turns = tuple(joined(renamed, pause=0))  # Nobody overlaps with themselves.
         said = self.transcript and tuple(
             replace(u, speaker=names.get(u.speaker, u.speaker)) for u in self.transcript
         )

@@ -19,9 +19,8 @@ class Turn:
     start: float
     end: float
     speaker: str
-    confidence: float = (
-        1.0  # From 0 to 1. It ranks turns by how sure their speaker is, and is not calibrated.
-    )
+    # From 0 to 1. It ranks turns by how sure their speaker is, and is not calibrated.
+    confidence: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -72,22 +71,25 @@ def turns_from(
     if overlaps is not None:
         both = overlaps >= 0
         halves = np.full(both.sum(), 0.5)
-        turns = _joined([*turns, *stretches(frames[both], overlaps[both], halves, frame_rate, 0)], pause)
+        turns = joined(
+            [*turns, *stretches(frames[both], overlaps[both], halves, frame_rate, 0)],
+            max(pause, 0.5 / frame_rate),
+        )
     names: dict[str, str] = {}
     return tuple(
         replace(turn, speaker=names.setdefault(turn.speaker, f"speaker_{len(names) + 1}")) for turn in turns
     )
 
 
-def _joined(turns: Sequence[Turn], pause: float) -> list[Turn]:
-    """In order, and as one where a speaker's lie within `pause`. The longer gives the confidence."""
-    joined: list[Turn] = []
+def joined(turns: Sequence[Turn], pause: float) -> list[Turn]:
+    """In order, and as one where a speaker's lie less than `pause` apart. The longer gives the confidence."""
+    kept: list[Turn] = []
     latest: dict[str, int] = {}
     for turn in sorted(turns, key=lambda turn: turn.start):
-        if turn.speaker in latest and turn.start - (last := joined[latest[turn.speaker]]).end <= pause:
+        if turn.speaker in latest and turn.start - (last := kept[latest[turn.speaker]]).end < pause:
             longer = max(last, turn, key=lambda each: each.end - each.start)
-            joined[latest[turn.speaker]] = replace(longer, start=last.start, end=max(last.end, turn.end))
+            kept[latest[turn.speaker]] = replace(longer, start=last.start, end=max(last.end, turn.end))
         else:
-            latest[turn.speaker] = len(joined)
-            joined.append(turn)
-    return joined
+            latest[turn.speaker] = len(kept)
+            kept.append(turn)
+    return kept

@@ -13,14 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from diarizer.features import FRAME_RATE, Spectrogram, cepstra, deltas, running_mean
+from diarizer.features import FRAME_RATE, Floored, Spectrogram, cepstra, deltas, running_mean
 from gmmspec import GMM
 from gmmspec.toolkit import Array
 
 BLOCK = FRAME_RATE // 4
-WINDOW = (
-    2 * FRAME_RATE
-)  # Embeddings are scaled so that one voice's mean over this many frames has unit variance.
+# Embeddings are scaled so that one voice's mean over this many frames has unit variance.
+WINDOW = 2 * FRAME_RATE
 
 _CEPSTRA = 32
 _SLOPES, _SHAPE_CEPSTRA, _SHAPE_SLOPES, _RIPPLE_BANDS = 12, 12, 4, 24
@@ -128,10 +127,8 @@ class VoiceSpace:
     def embed(self, spectrogram: Spectrogram, speech: Array) -> Blocks:
         """The blocks of a recording, given a flag for each frame. There must be some speech."""
         flags = np.pad(speech, (0, -len(speech) % BLOCK)).reshape(-1, BLOCK)
-        positions, offset = (
-            np.flatnonzero(flags.any(axis=1)),
-            mean_cepstrum(spectrogram, speech),
-        )
+        positions, spectrogram = np.flatnonzero(flags.any(axis=1)), Floored(spectrogram)
+        offset = mean_cepstrum(spectrogram, speech)
         sums, done = np.empty((len(positions), len(self.spread)), np.float32), 0
         for part in self._sections(spectrogram, flags, offset):
             sums[done : (done := done + len(part))] = part

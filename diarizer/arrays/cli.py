@@ -29,10 +29,13 @@ def _fields(source: Source) -> str:
 
 
 def _note_missing(found: int, wanted: int | None, job: Job) -> None:
-    if found < (wanted or 1):
+    name = job.path or "standard input"
+    if not found:
         note(
-            f"{f'only {found} of {wanted} sources' if found else 'no source'} found in {job.path or 'standard input'}"
+            f"no source found in {name}; if there is one, check the order and polarity of the channels, or give --sources"
         )
+    elif wanted and found < wanted:
+        note(f"only {found} of {wanted} sources found in {name}")
 
 
 def _check_picture(path: Path) -> None:
@@ -65,21 +68,25 @@ def locate(
     plot
         Also draw azimuth over time, as PNG, SVG or PDF.
     """
-    job, geometry, points = one_job(file), as_geometry(array), []
+    job, geometry = one_job(file), as_geometry(array)
     if plot:
         _check_picture(plot)
+    points, moments = [], 0
     with as_file(job) as path:
         found = [] if track and not plot else music.locate(path, geometry, sources=sources, backend=backend)
-        if not track:
-            print_text("".join(f"{_fields(source)}\n" for source in found))
-            _note_missing(len(found), sources, job)
         for time, source in (
             music.track(path, geometry, sources=sources, backend=backend) if track or plot else ()
         ):
+            moments += 1
             if track:
                 print_text(f"{_fields(source)}\t{time:.2f}\n")
             if plot:
                 points.append((time, source))
+    if track:
+        _note_missing(moments, None, job)
+    else:
+        print_text("".join(f"{_fields(source)}\n" for source in found))
+        _note_missing(len(found), sources, job)
     if plot:
         from diarizer.arrays.picture import draw_track
 
@@ -127,3 +134,5 @@ def separate(
         _write(paths, separation.separate(path, geometry, found, backend=backend))
     for source, written in zip(found, paths, strict=True):
         print_text(f"{_fields(source)}\t{spreadsheet_cell(str(written))}\n")
+    if (stale := output / f"{job.name}_source_{len(found) + 1}.wav").exists():
+        note(f"{stale} and any after it are from an earlier run")

@@ -1,18 +1,18 @@
 """Where the microphones are, and what that lets them tell apart."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from diarizer.annotations import read_text
+from diarizer.audio import MOST_CHANNELS, Recording, label_of, read_channels
 from gmmspec.toolkit import Array, FilePath
 
 SPEED_OF_SOUND = 343.0
 _KEY = "microphones_m"
-_MOST_MICROPHONES = 64
 # In metres. Even the smallest arrays, when given in centimetres, come out wider than the widest.
 _NARROWEST, _WIDEST = 0.005, 3.0
 _FLAT = 0.05  # An extent below this share of the largest tells nothing.
@@ -35,8 +35,8 @@ class Geometry:
             points = np.zeros(0)
         if points.ndim != 2 or points.shape[1] not in (2, 3) or not np.isfinite(points).all():
             raise ValueError(f"{name} must give each microphone's position as [x, y, z] or [x, y], in metres")
-        if not 2 <= len(points) <= _MOST_MICROPHONES:
-            raise ValueError(f"{name} must have 2 to {_MOST_MICROPHONES} microphones, not {len(points)}")
+        if not 2 <= len(points) <= MOST_CHANNELS:
+            raise ValueError(f"{name} must have 2 to {MOST_CHANNELS} microphones, not {len(points)}")
         self.positions = np.pad(points - points.mean(axis=0), ((0, 0), (0, 3 - points.shape[1])))
         self.distances = np.linalg.norm(self.positions[:, None] - self.positions, axis=2)
         self.width = float(self.distances.max())
@@ -63,12 +63,12 @@ class Geometry:
         """By how many seconds a plane wave reaches each microphone before the centre, (..., microphones)."""
         return np.asarray(unit_vectors(azimuths, elevations) @ self.positions.T / SPEED_OF_SOUND)
 
-    def checked(self, chunks: Iterable[Array]) -> Iterator[Array]:
-        for chunk in chunks:
+    def read(self, recording: Recording, sample_rate: float | None) -> Iterator[Array]:
+        """As `read_channels`, for a recording that must have a channel for each microphone."""
+        for chunk in read_channels(recording, sample_rate):
             if (channels := chunk.shape[1]) != len(self.positions):
-                raise ValueError(
-                    f"{self.name} has {len(self.positions)} microphones, but the recording has {channels} channel{'s' * (channels > 1)}"
-                )
+                found = f"{label_of(recording)} has {channels} channel{'s' * (channels > 1)}"
+                raise ValueError(f"{self.name} has {len(self.positions)} microphones, but {found}")
             yield chunk
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from diarizer.arrays.geometry import Geometry, unit_vectors
 from diarizer.arrays.stft import Stft, loudness, phases_only
-from diarizer.audio import RATE, mixed
+from diarizer.audio import RATE, Recording, mixed, read_channels
 from gmmspec.toolkit import Array, BackendName, music_spectra
 
 _HOP, _SIZE = 250, 512
@@ -135,9 +135,9 @@ class Listener:
             yield from passed
             passed.clear()
 
-    def sound(self, chunks: Iterator[Array]) -> Iterator[Array]:
-        """From (samples, channels) to one channel."""
+    def sound(self, recording: Recording, sample_rate: float | None) -> Iterator[Array]:
+        """As one channel."""
         if self._geometry is None:
-            return mixed(self._with_delays(chunks))
-        sections = self._stft.analyse(self._geometry.checked(chunks), _SECTION_FRAMES)
+            return mixed(self._with_delays(read_channels(recording, sample_rate)))
+        sections = self._stft.analyse(self._geometry.read(recording, sample_rate), _SECTION_FRAMES)
         return (beams[0] for beams in self._stft.synthesise(self._beamformed(sections, self._geometry)))

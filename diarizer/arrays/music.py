@@ -12,7 +12,7 @@ import numpy as np
 
 from diarizer.arrays.geometry import SPEED_OF_SOUND, ArraySpec, Geometry, as_geometry
 from diarizer.arrays.stft import Stft, loudness, phases_only
-from diarizer.audio import RATE, Recording, read_channels
+from diarizer.audio import RATE, Recording
 from gmmspec.toolkit import Array, BackendName, music_spectra
 
 MOST_SOURCES = 16
@@ -23,9 +23,10 @@ _BANDS, _BAND_CELLS = 4, 16
 _MOST_WINDOWS = 1200  # A longer recording is thinned evenly.
 _AZIMUTH_STEP, _ELEVATIONS = 3, np.arange(-84, 85, 7)
 _LEAST_APART = 4  # Steps of azimuth.
-_LEAST_CLEAR = 0.02  # Of the windows, for there to be any source.
-# A source explains this share of what the strongest does, or leads in this share of the clear windows.
-_LEAST_SHARE, _LEAST_LEAD = 0.17, 0.015
+_LEAST_GAIN = 0.015  # Of all cells' weight, for a source that is neither the strongest nor ever leads.
+_PROBES, _CLEAR = 47, 9.0  # A clear peak stands so many deviations above so many directions from all over.
+# A source explains this share of what the strongest does, or leads in this number and share of the clear windows.
+_LEAST_SHARE, _LEAST_LEADS, _LEAST_LEAD_SHARE = 0.12, 3, 0.015
 
 
 class Source(NamedTuple):
@@ -91,7 +92,7 @@ class Music:
         return Cells(vectors, columns + self.bins.start, weights.astype(np.float32))
 
     def cells(self, recording: Recording, sample_rate: float | None) -> Iterator[Cells]:
-        chunks = self._geometry.checked(read_channels(recording, sample_rate))
+        chunks = self._geometry.read(recording, sample_rate)
         frames = _CELL_FRAMES * _WINDOW_STEPS * _SECTION_WINDOWS
         return map(self._decomposed, Stft(_HOP, _SIZE, self._backend).analyse(chunks, frames))
 
@@ -126,38 +127,47 @@ class Music:
             _ELEVATIONS
         )[0]
 
+    def _fits(self, cells: Cells, phases: Array) -> Array:
+        """What each cell adds to the spectrum in some directions, (windows, cells, directions)."""
+        vectors, bins, weights = (field.reshape(-1, *field.shape[2:]) for field in cells)
+        fits = music_spectra(
+            vectors, bins, np.arange(len(bins)), len(bins), phases, self._softness, weights, self._backend
+        )
+        return fits.reshape(*cells.bins.shape, -1)
+
+    def _leads(self, cells: Cells, fits: Array) -> Array | None:
+        """For each peak, in how many windows it is clearly the highest. None if all of that could be chance."""
+        anywhere = self._fits(cells, self._phases[:, :: self._phases.shape[1] // _PROBES + 1])
+        heights = fits.sum(axis=1) - anywhere.mean(axis=2).sum(axis=1, keepdims=True)
+        variances = anywhere.var(axis=2).sum(axis=1)
+        clear = heights.max(axis=1) > _CLEAR * np.sqrt(variances)
+        if clear.sum() < _LEAST_LEADS and heights.sum(axis=0).max() <= _CLEAR * np.sqrt(variances.sum()):
+            return None
+        return np.bincount(heights.argmax(axis=1), clear, fits.shape[2])
+
     def sources(self, cells: Cells, spectrum: Array, wanted: int | None) -> list[Source]:
         """Peaks in the order of how much they explain that stronger ones do not, which leaves side lobes last."""
         azimuths, elevations = self._peaks(spectrum)
         if not len(azimuths):
             return []
-        vectors, bins, weights = (field.reshape(-1, *field.shape[2:]) for field in cells)
-        fits = music_spectra(
-            vectors, bins, np.arange(len(bins)), len(bins), self._phases_towards(azimuths, elevations).T,
-            self._softness, weights, self._backend,
-        )  # fmt: skip
-        # A cell fits most directions a little.
-        fits = np.maximum(
-            fits - np.median(spectrum[self._searched]) * 1.5 * weights[:, None] / weights.sum(), 0
-        )
-        by_window = fits.reshape(len(cells.bins), -1, len(azimuths)).sum(axis=1)
-        # With few microphones, noise too can look like a plane wave.
-        clear = by_window.max(axis=1) > (0.03 + 0.25 / vectors.shape[1]) * cells.weights.sum(axis=1)
-        if not wanted and clear.mean() < _LEAST_CLEAR:
+        fits = self._fits(cells, self._phases_towards(azimuths, elevations).T)
+        leads = None if wanted else self._leads(cells, fits)
+        if not wanted and leads is None:
             return []
-        leading = np.bincount(by_window.argmax(axis=1), clear, len(azimuths)) >= max(
-            3, _LEAST_LEAD * clear.sum()
-        )
-        gains: dict[int, float] = {}
+        # A cell fits most directions a little.
+        usual = 1.5 * np.median(spectrum[self._searched]) * cells.weights[:, :, None] / cells.weights.sum()
+        unexplained, gains = np.maximum(fits - usual, 0).reshape(-1, len(azimuths)), dict[int, float]()
         for _ in range(min(len(azimuths), wanted or MOST_SOURCES)):
-            totals = fits.sum(axis=0)
+            totals = unexplained.sum(axis=0)
             totals[list(gains)] = -1
             gains[best := int(totals.argmax())] = float(totals.max())
-            fits = np.maximum(fits - fits[:, best, None], 0)
-        if not wanted:
-            # Somebody who says little explains little, but leads while speaking.
-            least = _LEAST_SHARE * max(gains.values())
-            gains = {peak: gain for peak, gain in gains.items() if gain > least or leading[peak]}
+            unexplained = np.maximum(unexplained - unexplained[:, best, None], 0)
+        if leads is not None:
+            # Somebody who says little explains little, but leads while speaking. A pair's echoes explain much.
+            share, strongest = _LEAST_SHARE if len(self._geometry.positions) > 2 else 0.7, max(gains.values())
+            least = min(max(share * strongest, _LEAST_GAIN * cells.weights.sum()), strongest)
+            often = leads >= max(_LEAST_LEADS, _LEAST_LEAD_SHARE * leads.sum())
+            gains = {peak: gain for peak, gain in gains.items() if gain >= least or often[peak]}
         return [
             Source(
                 round(float(azimuths[peak]), 1) % 360,

@@ -16,13 +16,14 @@ _STRAY = 0.01  # The chance that a block seems to come from a seat that is not i
 _EPOCH, _EPOCHS_AROUND = 80, 5  # In blocks: a speaker's seat is judged from 100 s.
 _HABIT = 4.0  # As how many blocks of those the rest of the recording counts.
 # The factors by which place can lower and raise the evidence for two people.
-_SAME_SEAT, _MOST_RESTLESS = 4.0, 300.0
-_LEAST_SPELL, _SPELL = (
+_SAME_SEAT, _MOVED, _MOST_RESTLESS = 4.0, 2.0, 30.0
+_LEAST_SPELL, _SHORT_SPELL = (
     2,
-    120,
-)  # In blocks: what counts as taking the floor, and how long a person stays seated.
+    24,
+)  # In blocks: what counts as taking the floor, and less than anybody stays seated.
+_USUAL = 0.7
 # A second speaker's seat must be this active, beyond a share of the first's, and be no haunt of the first.
-_SECOND_SPEAKER, _LEAK, _HAUNT = 0.23, 0.05, 0.3
+_SECOND_SPEAKER, _LEAK, _HAUNT = 0.18, 0.05, 0.3
 _MIXED = 0.2  # With more of its sound from other seats, a block teaches nothing about a voice.
 
 
@@ -34,6 +35,7 @@ class SeatedModel(BayesModel):
         # A speaker who leans makes two seats that are much alike.
         self._same = np.clip((seats.likeness - 0.3) / 0.4, 0, 1)
         self._activity, self._seat = self._around(seats.activity), self._around(seats.matches).argmax(axis=1)
+        self._activity = np.maximum(self._activity - self._background(), 0)
         # Two voices at once would be learned as a third.
         elsewhere = np.vecdot(self._activity, self._same[self._seat] < _HAUNT)
         super().__init__(
@@ -50,6 +52,17 @@ class SeatedModel(BayesModel):
         result[1:] += 0.7 * touching * values[:-1]
         result[:-1] += 0.7 * touching * values[1:]
         return result / 2.4
+
+    def _background(self) -> Array:
+        """How active each seat often is while another leads. Music, a radio or echoes make it so; overlap is rarer."""
+        apart = self._same[self._seat] < _HAUNT
+        return np.array(
+            [
+                np.quantile(own[when], _USUAL) if when.any() else 0
+                for own, when in zip(self._activity.T, apart.T, strict=True)
+            ],
+            np.float32,
+        )
 
     def _seats_of(self, speaker: Speaker) -> Array:
         counts = self._heard_from[self._fresh[speaker.blocks]].sum(axis=0) + 1e-6
@@ -107,8 +120,9 @@ class SeatedModel(BayesModel):
         # Sharing a seat says less the more of the recording comes from it.
         rarity = np.minimum(1, 3 * (1 - seats @ self._crowding))
         together = _SAME_SEAT ** (shared * np.minimum.outer(rarity, rarity))
-        # One person may change seats, but not again and again between short spells.
-        restless = np.minimum(1 + (returns * _SPELL / np.minimum.outer(sizes, sizes)) ** 2, _MOST_RESTLESS)
+        # One person may change seats, and then sounds a little different, but not again and again between short spells.
+        haste = (returns + 1) * _SHORT_SPELL / np.minimum.outer(sizes, sizes)
+        restless = np.minimum(1 / _MOVED + haste**4, _MOST_RESTLESS)
         return np.asarray(restless ** np.maximum(0, 1 - 2 * shared) / together)
 
     def divergences(self, speakers: list[Speaker]) -> Array:

@@ -48,16 +48,28 @@ def _templates(examples: Array, steadiness: float, nearness: Array) -> Array:
     return templates
 
 
+def _steady_noise(responses: Array, positions: Array) -> Array:
+    """The unit signature of a fan or the like, which fills the pauses; or zeros."""
+    pauses = np.setdiff1d(np.arange(len(responses)), np.concatenate([positions, positions + 1]))
+    pauses = _unit(responses[pauses[:: len(pauses) // 500 + 1]].astype(np.float32))
+    if len(pauses) >= _LEAST_EXAMPLES and np.median(pauses @ (usual := _unit(pauses.sum(axis=0)))) > 0.5:
+        return usual
+    return np.zeros(responses.shape[1], np.float32)
+
+
 def find_seats(signatures: Signatures, positions: Array) -> Seats | None:
     """For the blocks at `positions`, which hold speech. None unless it clearly comes from several places."""
     starts = positions[: -3 or None][positions[3:] - positions[:-3] == 3]
     starts = starts[:: max(2, len(starts) // _MOST_EXAMPLES + 1)]
     if len(starts) < 2 * _LEAST_EXAMPLES:
         return None
-    early, late = (
-        signatures.responses[starts + lag].astype(np.float32) + signatures.responses[starts + lag + 1]
-        for lag in (0, 2)
-    )
+    noise = _steady_noise(signatures.responses, positions)
+
+    def responses(blocks: Array) -> Array:
+        rows = signatures.responses[blocks].astype(np.float32)
+        return np.asarray(rows - np.outer(rows @ noise, noise))
+
+    early, late = (responses(starts + lag) + responses(starts + lag + 1) for lag in (0, 2))
     steadiness = float(np.median(np.vecdot(_unit(early), _unit(late))))
     if steadiness < _LEAST_STEADINESS:
         return None
@@ -65,7 +77,7 @@ def find_seats(signatures: Signatures, positions: Array) -> Seats | None:
         return None
     products, sizes = np.empty((len(positions), len(templates)), np.float32), np.empty((len(positions), 1))
     for first in range(0, len(positions), step := 4096):
-        part = signatures.responses[positions[first : first + step]].astype(np.float32)
+        part = responses(positions[first : first + step])
         products[first : first + step] = part @ templates.T
         sizes[first : first + step] = np.linalg.norm(part, axis=1, keepdims=True)
     typical, likeness = np.median(products.max(axis=1)) + 1e-20, templates @ templates.T

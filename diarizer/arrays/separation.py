@@ -7,7 +7,7 @@ import numpy as np
 from diarizer.arrays.geometry import SPEED_OF_SOUND, ArraySpec, Geometry, as_geometry
 from diarizer.arrays.music import MOST_SOURCES, Source
 from diarizer.arrays.stft import Stft
-from diarizer.audio import Recording, read_channels
+from diarizer.audio import Recording
 from gmmspec.toolkit import Array, BackendName, demix
 
 _HOP, _SECTION_FRAMES = 512, 256
@@ -66,5 +66,5 @@ def separate(
     """The sound of each of the sources that `locate` found, in chunks of (sources, samples) at 16 kHz."""
     geometry, stft = as_geometry(array), Stft(_HOP, 2 * _HOP, backend)
     check_separable(len(sources), geometry)
-    sections = stft.analyse(geometry.checked(read_channels(recording, sample_rate)), _SECTION_FRAMES)
+    sections = stft.analyse(geometry.read(recording, sample_rate), _SECTION_FRAMES)
     return stft.synthesise(_separated(sections, stft.hertz, geometry, sources, backend))

@@ -74,6 +74,7 @@ def phases_only(vectors: Array) -> Array:
 
 
 def loudness(spectra: Array) -> Array:
-    """The power in two of the channels, (bins, frames). All of them would cost more and tell little more."""
-    first, second = spectra[:, :, 0], spectra[:, :, spectra.shape[2] // 2]
+    """The power in two channels, (bins, frames). Those of middling level are unlikely to be dead or hissing."""
+    ranked = np.abs(spectra[::8, ::8]).sum(axis=(0, 1)).argsort()
+    first, second = (spectra[:, :, channel] for channel in ranked[(len(ranked) - 1) // 2 :][:2])
     return np.asarray(np.abs(first) ** 2 + np.abs(second) ** 2)

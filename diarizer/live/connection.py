@@ -17,7 +17,8 @@ from diarizer.output.formats import as_document
 MOST_MESSAGE_BYTES = 2**20
 _PROTOCOL_VERSION = 1
 _RATES = range(8000, 192_001)
-_DRAIN_SECONDS = 5  # On shutdown, for sound that has been sent already.
+# On shutdown, sound that is on its way is still taken: until a lull, but only for so long.
+_LULL_SECONDS, _DRAIN_SECONDS = 0.3, 3
 
 
 class _Stop(Exception):
@@ -53,7 +54,7 @@ class _Connection:
 
     def hurry(self) -> None:
         if self._waiting and not self._waiting.expired():
-            self._waiting.reschedule(self._clock())
+            self._waiting.reschedule(self._clock() + _LULL_SECONDS)
 
     async def send(self, kind: str, **fields: object) -> None:
         async with asyncio.timeout(self._service.limits.idle_seconds):
@@ -64,7 +65,7 @@ class _Connection:
         service = self._service
         try:
             async with asyncio.timeout(
-                0.02 if service.closing_since else service.limits.idle_seconds
+                _LULL_SECONDS if service.closing_since else service.limits.idle_seconds
             ) as self._waiting:
                 while not service.closing_since or self._clock() < service.closing_since + _DRAIN_SECONDS:
                     await asyncio.sleep(

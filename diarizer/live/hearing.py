@@ -11,7 +11,7 @@ import numpy as np
 
 from diarizer import cues, speech, voices
 from diarizer.audio import RATE
-from diarizer.features import BANDS, FRAME_RATE, HOP, WINDOW, cepstra, log_energies
+from diarizer.features import BANDS, FRAME_RATE, HOP, WINDOW, Floored, cepstra, log_energies
 from diarizer.live.memory import Memory
 from diarizer.prior import Prior
 from diarizer.voices import BLOCK, Blocks, Features
@@ -85,25 +85,22 @@ class Ear:
         self._memory.append(energies)
         self.clock, self.frames = self.clock + STEP, self.frames + len(energies)
 
-    def _window(self, first: int, end: int, bands: slice) -> Array:
-        """Frames that have not come yet mirror the latest, which keeps the sound as lively as it is."""
+    def _places(self, first: int, end: int) -> Array:
+        """Where frames are stored. Those that have not come yet mirror the latest, which keeps the sound as lively as it is."""
         first, end, last = (
             first - self._memory.forgotten,
             end - self._memory.forgotten,
             self._memory.length - 1,
         )
-        places = np.maximum(last - np.abs(np.arange(last - first, last - end, -1)), 0)
-        return self._memory.spectrogram[places, bands]
+        return np.maximum(last - np.abs(np.arange(last - first, last - end, -1)), 0)
 
     def cue_window(self) -> Array:
+        spectrogram = self._memory.spectrogram
         if self.clock < _NOISE_INTERVAL or self.clock % _NOISE_INTERVAL == 0:
-            self._noise = cues.noise_floor(
-                self._window(min(self.frames - 8, max(self.frames - _NOISE_SPAN, 0)), self.frames, cues.BANDS)
-            )
-        return (
-            self._window(self.clock - _RESCORED - _CUE_MARGIN, self.clock + _CUE_MARGIN, cues.BANDS)
-            - self._noise
-        )
+            first = min(self.frames - 8, max(self.frames - _NOISE_SPAN, 0))
+            self._noise = cues.noise_floor(spectrogram[self._places(first, self.frames), cues.BANDS])
+        places = self._places(self.clock - _RESCORED - _CUE_MARGIN, self.clock + _CUE_MARGIN)
+        return np.asarray(spectrogram[places, cues.BANDS] - self._noise)
 
     def judge(self, ratios: Array) -> Array:
         """Given new ratios for the last `_RESCORED` frames, flags for the frames to embed now."""
@@ -128,7 +125,8 @@ class Ear:
         return frames[speech.decided(self._evidence)[(frames - self.clock) // cues.STEP]]
 
     def excerpt(self, first: int, flags: Array) -> Excerpt:
-        energies = self._window(first - voices.MARGIN, first + len(flags) + voices.MARGIN, slice(None))
+        places = self._places(first - voices.MARGIN, first + len(flags) + voices.MARGIN)
+        energies = Floored(self._memory.spectrogram)[places]
         if self.offset is not None:
             return Excerpt(energies, flags, self.offset)
         # One speaker's mean would take the voice away with the channel. So it counts only as far as it must.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diarizer.bayes import BayesModel
-from diarizer.features import Spectrogram
+from diarizer.features import Floored, Spectrogram
 from diarizer.pipeline import clustered
 from diarizer.prior import Prior
 from diarizer.speech import find_speech
@@ -37,5 +37,5 @@ def review(snapshot: Snapshot, prior: Prior, backend: BackendName) -> Review | N
     blocks = prior.voice.embed(spectrogram, speech)
     model = BayesModel(blocks, prior.voice.spread, backend=backend)
     labels, confidences = model.labels(clustered(model))
-    offset = mean_cepstrum(spectrogram, speech)
+    offset = mean_cepstrum(Floored(spectrogram), speech)
     return Review(snapshot.forgotten, speech, labels.astype(np.int32), confidences, blocks, offset)

@@ -79,11 +79,14 @@ class Recognizer:
 
     def names_for(self, spectrogram: Spectrogram, turns: tuple[Turn, ...]) -> dict[str, str]:
         """The enrolled name of each speaker who has one. Two speakers can get the same."""
-        names = {}
+        names, voices = {}, np.zeros(len(spectrogram), np.int8)
+        spans = [slice(round(turn.start * FRAME_RATE), round(turn.end * FRAME_RATE)) for turn in turns]
+        for span in spans:
+            voices[span] += 1
         for speaker in dict.fromkeys(turn.speaker for turn in turns):
             speech = np.zeros(len(spectrogram), bool)
-            for turn in (turn for turn in turns if turn.speaker == speaker):
-                speech[round(turn.start * FRAME_RATE) : round(turn.end * FRAME_RATE)] = True
-            if name := self.match(spectrogram, speech, None, THRESHOLD).name:
+            for span in (span for span, turn in zip(spans, turns, strict=True) if turn.speaker == speaker):
+                speech[span] = voices[span] == 1
+            if speech.any() and (name := self.match(spectrogram, speech, None, THRESHOLD).name):
                 names[speaker] = name
         return names

@@ -16,7 +16,7 @@ from rooms import CIRCLE, RATE, angle_between, delay_and_sum, heard, signal_to_i
 from scoring import fair_der, read_reference
 from support import EXAMPLE, assert_refused, command, sound_of
 
-from diarizer import Turn, diarize
+from diarizer import Diarization, Turn, diarize
 from diarizer.arrays import Source, locate, music, separate, track
 from diarizer.arrays.geometry import as_geometry
 from diarizer.arrays.listening import Listener
@@ -121,6 +121,16 @@ class TestLocate:
         noise = level * np.random.default_rng(0).standard_normal((samples, 8))
         assert locate(noise, CIRCLE, sample_rate=RATE) == []
 
+    @pytest.mark.parametrize("fault", ["dead", "inverted", "hissing", "mostly silence", "wide", "pair"])
+    def test_one_talker_is_one_source_in_hard_cases(self, fault):
+        microphones = {"wide": 8 * CIRCLE, "pair": CIRCLE[::4]}.get(fault, CIRCLE)
+        sound = heard(voice(0)[: 4 * RATE], microphones, 60, 5, distance=2, order=10)
+        sound[:, 0] *= {"dead": 0, "inverted": -1}.get(fault, 1)
+        sound[:, 0] += np.random.default_rng(0).normal(0, 10 * sound.std(), len(sound)) * (fault == "hissing")
+        sound = with_noise(np.pad(sound, ((0, 200 * RATE * (fault == "mostly silence")), (0, 0))))
+        (source,) = locate(sound, microphones, sample_rate=RATE)
+        assert angle_between(source.azimuth, 60) < 5
+
     def test_the_track_follows_a_move(self):
         words = voice(2)[: 4 * RATE]
         sound = with_noise(np.vstack([heard(words, CIRCLE, 20), heard(words, CIRCLE, 140)]))
@@ -205,7 +215,7 @@ class TestGeometry:
     def test_a_wrong_count_is_refused(self, files, tmp_path, words):
         words = [tmp_path / "out" if word == "OUT" else word for word in words]
         assert_refused(
-            command("diarize", *words, EXAMPLE, *files[1:]), "8 microphones, but the recording has 1 channel"
+            command("diarize", *words, EXAMPLE, *files[1:]), f"8 microphones, but {EXAMPLE} has 1 channel"
         )
         assert not (tmp_path / "out").exists()
 
@@ -240,19 +250,27 @@ class TestDiarize:
     def test_delays_keep_their_times_after_a_stretch_without_any(self):
         sound = two_talkers()[1][:, [0, 4]]
         listeners = [Listener(None, "auto") for _ in range(2)]
-        list(listeners[0].sound(iter([np.ones((40_123, 2), "f") / 1e9, sound[123:]])))
-        list(listeners[1].sound(iter([sound])))
+        list(listeners[0].sound(np.vstack([np.zeros((12 * RATE, 2), "f"), sound]), RATE))
+        list(listeners[1].sound(sound, RATE))
         late, prompt = (listener.signatures().responses.astype(float) for listener in listeners)
-        assert not late[:10].any()
-        np.testing.assert_allclose(late[11:], prompt[1:], atol=0.05 * prompt.max())
+        assert not late[:48].any()
+        np.testing.assert_allclose(late[49:], prompt[1:], atol=0.05 * prompt.max())
 
-    def test_one_voice_in_two_seats_at_once_is_two_people(self):
-        turns = [
-            heard(np.pad(words, (0, RATE // 4)), CIRCLE, 90 * (n % 2))
-            for n, words in enumerate(np.array_split(voice(0), 6))
+    def test_a_fan_is_no_speaker(self):
+        sound = meeting(lambda speaker, time: 110 * speaker)
+        fan = heard(np.random.default_rng(0).standard_normal(len(sound), "f"), CIRCLE, 300, order=5)
+        result = diarize(sound + 0.15 * sound.std() / fan.std() * fan, array=CIRCLE, sample_rate=RATE)
+        assert fair_der(REFERENCE, result) < 0.03
+
+    def test_somebody_who_walks_about_stays_one_speaker(self):
+        parts = (heard(words, CIRCLE, 70 * n, order=8) for n, words in enumerate(np.array_split(voice(0), 3)))
+        assert diarize(with_noise(np.vstack(list(parts))), array=CIRCLE, sample_rate=RATE).speakers == [
+            "speaker_1"
         ]
-        result = diarize(with_noise(np.vstack(turns)), array=CIRCLE, sample_rate=RATE)
-        assert [turn.speaker for turn in result] == ["speaker_1", "speaker_2"] * 3
+
+    def test_joining_two_speakers_joins_their_overlap(self):
+        result = Diarization((Turn(0, 5, "a"), Turn(2, 3, "b"), Turn(4, 6, "b"), Turn(6, 7, "a")), "talk", 7)
+        assert result.rename({"b": "a"}).turns == (Turn(0, 6, "a"), Turn(6, 7, "a"))
 
     @pytest.mark.parametrize("kind", ["copied", "panned", "delayed", "dead", "hissing", "split"])
     def test_plain_stereo_is_diarized_as_its_mix(self, kind):

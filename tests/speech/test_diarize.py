@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -10,6 +11,7 @@ from scoring import fair_der, fair_metric, read_reference
 from support import EXAMPLE, assert_refused, command, sound_of
 
 import diarizer
+from diarizer.audio import as_frame
 from diarizer.prior import Prior
 
 RATE = 16_000
@@ -234,3 +236,10 @@ def test_the_shipped_prior_is_small_credited_and_of_format_1():
     assert "LibriSpeech" in Prior.load().credit
     # When the format changes, move this file to tests/stored and keep it opening.
     assert np.load(path)["version"] == 1
+
+
+def test_the_holes_of_a_low_bit_rate_are_no_speakers(tmp_path):
+    with av.open(path := tmp_path / "thin.mp3", "w") as container:
+        stream = container.add_stream("libmp3lame", 16_000, layout="mono", bit_rate=16_000)
+        container.mux([*stream.encode(as_frame(sound_of(EXAMPLE), 16_000, "mono")), *stream.encode(None)])
+    assert fair_der(read_reference(EXAMPLE), diarizer.diarize(path)) < 0.03
