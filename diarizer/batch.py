@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from diarizer.audio import sound_files
+from diarizer.commands import print_text
 from diarizer.output.formats import COMBINABLE, SUFFIXES, format_of, render
 from diarizer.result import Diarization
 from gmmspec.toolkit import atomic_write
@@ -72,14 +73,30 @@ def as_file(job: Job) -> Iterator[Path]:
             raise ValueError(str(error).replace(str(copy), str(job.path or "standard input"))) from error
 
 
-def is_finished(job: Job, output: Path) -> bool:
-    """Whether an earlier run wrote this result, after the recording last changed."""
-    return bool(
-        job.path
-        and job.path.exists()
-        and output.exists()
-        and output.stat().st_mtime >= job.path.stat().st_mtime
-    )
+def _write_file(path: Path, text: str) -> None:
+    with atomic_write(path) as file:
+        file.write(text.encode(errors="replace"))
+
+
+class ResultFolder(NamedTuple):
+    """A file for each recording."""
+
+    path: Path
+    suffix: str
+
+    def file_of(self, name: str) -> Path:
+        return self.path / f"{name}{self.suffix}"
+
+    def holds(self, job: Job) -> bool:
+        """Whether an earlier run wrote this result, after the recording last changed."""
+        result = self.file_of(job.name)
+        if job.path is None or not job.path.exists() or not result.is_file():
+            return False
+        return result.stat().st_mtime >= job.path.stat().st_mtime
+
+    def write(self, name: str, text: str) -> None:
+        (path := self.file_of(name)).parent.mkdir(parents=True, exist_ok=True)
+        _write_file(path, text)
 
 
 class Destination:
@@ -90,50 +107,43 @@ class Destination:
     ) -> None:
         self._path = path = None if output in (None, STANDARD_STREAM) else Path(output or ".")
         self._several, self._inputs = several, {path.resolve() for path in inputs}
-        self._is_folder = path is not None and (
+        is_folder = path is not None and (
             path.is_dir() or str(output).endswith(os.sep) or (several and not path.suffix)
         )
         self._held: list[Diarization] = []
-        self.format = format or (format_of(path) if path and not self._is_folder else default)
-        if several and not self._is_folder and self.format not in COMBINABLE:
+        self.format = format or (format_of(path) if path and not is_folder else default)
+        if several and not is_folder and self.format not in COMBINABLE:
             raise ValueError(f"{self.format} holds only one recording; give a folder with -o")
-        if path and self._is_folder:
+        self._folder: ResultFolder | None = None
+        if path and is_folder:
             path.mkdir(parents=True, exist_ok=True)
+            self._folder = ResultFolder(path, SUFFIXES[self.format])
         elif path:
-            self._require_safe(path)
+            self._refuse_input(path)
+            if not path.resolve().parent.is_dir():
+                raise ValueError(f"cannot write {path}: its folder does not exist")
 
-    def _require_safe(self, path: Path) -> None:
+    def _refuse_input(self, path: Path) -> None:
         if path.resolve() in self._inputs:
             raise ValueError(f"{path} is one of the inputs; choose another output")
-        if not path.resolve().parent.is_dir():
-            raise ValueError(f"cannot write {path}: its folder does not exist")
-
-    def _write(self, path: Path | None, results: list[Diarization], several: bool) -> None:
-        content = render(results, self.format, several).encode()
-        if path is None:
-            sys.stdout.buffer.write(content)
-            sys.stdout.buffer.flush()
-            return
-        self._require_safe(path)
-        with atomic_write(path) as file:
-            file.write(content)
-
-    def _own_file(self, name: str) -> Path | None:
-        """Where a recording's result goes, if each gets a file."""
-        return self._path / f"{name}{SUFFIXES[self.format]}" if self._path and self._is_folder else None
 
     def holds(self, job: Job) -> bool:
-        return (path := self._own_file(job.name)) is not None and is_finished(job, path)
+        return self._folder is not None and self._folder.holds(job)
 
     def add(self, result: Diarization) -> None:
-        if path := self._own_file(result.name):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._write(path, [result], several=False)
+        if self._folder:
+            self._refuse_input(self._folder.file_of(result.name))
+            self._folder.write(result.name, render([result], self.format))
         elif self._path is None and self.format in ("rttm", "text"):
-            self._write(None, [result], self._several)
+            print_text(render([result], self.format, self._several))
         else:
             self._held.append(result)
 
     def finish(self) -> None:
-        if self._held:
-            self._write(self._path, sorted(self._held, key=lambda result: result.name), self._several)
+        if not self._held:
+            return
+        text = render(sorted(self._held, key=lambda result: result.name), self.format, self._several)
+        if self._path is None:
+            print_text(text)
+        else:
+            _write_file(self._path, text)

@@ -119,13 +119,15 @@ def run(
     """
     if not files:
         raise ValueError("give a recording, as in `diarize meeting.wav`; see --help")
-    recordings, several = find_jobs(files), len(files) > 1 or Path(files[0]).is_dir()
+    recordings = find_jobs(files)
+    several = len(files) > 1 or Path(files[0]).is_dir()
     if transcript and len(recordings) > 1:
         raise ValueError("a transcript belongs to one recording, but several were given")
     # What is wrong for every recording is said once, before the work.
     speaker_range(speakers, min_speakers, max_speakers)
     check_channels(channel, array)
-    lines, knowledge = read_transcript(transcript) if transcript else None, Prior.load(prior, backend)
+    lines = read_transcript(transcript) if transcript else None
+    knowledge = Prior.load(prior, backend)
     options: dict[str, Any] = {
         "speakers": speakers,
         "min_speakers": min_speakers,
@@ -140,28 +142,23 @@ def run(
     }
     inputs = {path for path in (transcript, speech, prior, array, *(job.path for job in recordings)) if path}
     destination = Destination(output, format, "text" if transcript else "rttm", several, inputs)
-    on_dask, summary_only = (
-        bool(jobs or scheduler),
-        sys.stdout.isatty() and not (output or format or transcript),
-    )
-    pending, failures = [job for job in recordings if not (on_dask and destination.holds(job))], 0
+    on_dask = bool(jobs or scheduler)
+    summary_only = sys.stdout.isatty() and not (output or format or transcript)
+    is_watched = sys.stderr.isatty() and not on_dask
+    pending = [job for job in recordings if not (on_dask and destination.holds(job))]
     if skipped := len(recordings) - len(pending):
         note(f"skipping {skipped} finished recordings; delete their results to do them again")
-    work = partial(
-        _diarize_job, options, lines, sys.stderr.isatty() and not on_dask, destination.format == "html"
-    )
-    for job, result, notes in corpus.outcomes(work, pending, jobs, scheduler):
-        for text in notes:
-            note(text)
-        if result is None:
-            failures += 1
-            continue
+
+    def deliver(job: Job, result: Diarization) -> None:
         if not summary_only:
             destination.add(result)
         if not result:
             note(f"no speech found in {job.path or 'standard input'}")
-        elif summary_only or (sys.stderr.isatty() and not on_dask):
+        elif summary_only or is_watched:
             summarise(result, on_stderr=not summary_only)
+
+    work = partial(_diarize_job, options, lines, is_watched, destination.format == "html")
+    failures = corpus.deliver_all(corpus.outcomes(work, pending, jobs, scheduler), deliver)
     destination.finish()
     if summary_only and failures < len(recordings):
         note("add -o report.html for a page with the sound, or -f text for the turns")

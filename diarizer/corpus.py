@@ -2,11 +2,12 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from diarizer.batch import Job
+from diarizer.commands import note
 from gmmspec.toolkit import EXPECTED_ERRORS, explain
 
 Result = TypeVar("Result")
@@ -46,16 +47,17 @@ def _client(stack: ExitStack, workers: int | None, scheduler: str | None) -> Any
         raise ValueError("--jobs and --scheduler need Dask; install gmmspec with its dask extra") from None
     if scheduler:
         return stack.enter_context(Client(scheduler, timeout=10))
-    options = {
-        "host": "127.0.0.1",
-        "scheduler_port": 0,
-        "dashboard_address": None,
-        "silence_logs": logging.CRITICAL,
-    }
-    options |= {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    cluster = stack.enter_context(
-        LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit=0, **options)
+    cluster = LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        memory_limit=0,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
     )
+    stack.enter_context(cluster)
     return stack.enter_context(Client(cluster))
 
 
@@ -100,3 +102,22 @@ def outcomes(
                 yield future.result()._replace(job=job)
             except KilledWorker:
                 yield Outcome(job, None, [f"{job.path} killed every worker that tried it"])
+
+
+def deliver_all(finished: Iterable[Outcome[Result]], deliver: Callable[[Job, Result], None]) -> int:
+    """Print the notes and pass on the results. Returns how many recordings failed, in the work or in `deliver`."""
+    failures = 0
+    for job, result, notes in finished:
+        for text in notes:
+            note(text)
+        if result is None:
+            failures += 1
+            continue
+        try:
+            deliver(job, result)
+        except BrokenPipeError:
+            raise
+        except EXPECTED_ERRORS as error:
+            note(f"cannot write the result for {job.name}: {explain(error)}")
+            failures += 1
+    return failures

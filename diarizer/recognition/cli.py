@@ -9,12 +9,11 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from diarizer import corpus
-from diarizer.batch import Job, as_file, find_jobs, is_finished
+from diarizer.batch import Job, ResultFolder, as_file, find_jobs
 from diarizer.commands import PriorFile, Scheduler, Workers, exit_if_failed, note, print_text
 from diarizer.output.formats import spreadsheet_cell
 from diarizer.recognition.speakers import THRESHOLD, Recognizer
 from diarizer.recognition.store import Voices, identify_with, tidy_name
-from gmmspec.toolkit import atomic_write
 
 Folder = Annotated[Path, Parameter(help="The folder of enrolled voices.")]
 voices_app = App(name="voices", help="List or remove enrolled voices.")
@@ -83,26 +82,26 @@ def identify(
     output
         A folder that also gets each recording's line, as NAME.tsv.
     """
-    if not files or (closed_set and claim):
-        raise ValueError("--closed-set would accept any claim" if files else "give one or more recordings")
+    if not files:
+        raise ValueError("give one or more recordings")
+    if closed_set and claim:
+        raise ValueError("--closed-set would accept any claim")
     claim = None if claim is None else tidy_name(claim)
-    work = partial(
-        _verdict, Voices(voices, prior).recognizer(claim), claim, -inf if closed_set else threshold
-    )
-    recordings, pending, failures = find_jobs(files), [], 0
+    recognizer = Voices(voices, prior).recognizer(claim)
+    folder = ResultFolder(output, ".tsv") if output else None
+    recordings, pending = find_jobs(files), []
     for job in recordings:
-        if output and (jobs or scheduler) and is_finished(job, done := output / f"{job.name}.tsv"):
-            print_text(done.read_text(encoding="utf-8"))
+        if folder and (jobs or scheduler) and folder.holds(job):
+            print_text(folder.file_of(job.name).read_text(encoding="utf-8"))
         else:
             pending.append(job)
-    for job, verdict, notes in corpus.outcomes(work, pending, jobs, scheduler):
-        for text in notes:
-            note(text)
-        failures += verdict is None
-        if verdict:
-            print_text(line := f"{spreadsheet_cell(str(job.path or '-'))}\t{verdict}\n")
-        if verdict and output:
-            (path := output / f"{job.name}.tsv").parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(path) as file:
-                file.write(line.encode(errors="replace"))
+
+    def deliver(job: Job, verdict: str) -> None:
+        line = f"{spreadsheet_cell(str(job.path or '-'))}\t{verdict}\n"
+        print_text(line)
+        if folder:
+            folder.write(job.name, line)
+
+    work = partial(_verdict, recognizer, claim, -inf if closed_set else threshold)
+    failures = corpus.deliver_all(corpus.outcomes(work, pending, jobs, scheduler), deliver)
     exit_if_failed(failures, len(recordings))

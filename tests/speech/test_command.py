@@ -29,6 +29,23 @@ def test_one_bad_file_is_reported_and_the_rest_finish(folder):
     assert written == ["a b.FLAC.srt", "a b.wav.srt", "day 2/会议.srt"]
 
 
+def test_a_result_that_cannot_be_written_does_not_stop_the_rest(folder):
+    (out := folder.parent / "out").joinpath("a b.rttm").mkdir(parents=True)
+    done = command("diarize", folder / "a b.wav", folder / "day 2/会议.wav", "-o", out)
+    assert done.returncode == 1
+    assert "cannot write the result for a b" in done.stderr
+    assert done.stderr.endswith("1 of 2 recordings failed\n")
+    assert (out / "会议.rttm").read_text().startswith("SPEAKER")
+
+
+def test_a_closed_pipe_ends_a_batch_quietly(folder):
+    words = [Path(sys.executable).with_name("diarize"), folder / "a b.wav", folder / "bad.mp3"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 141
+
+
 def test_several_recordings_in_one_output(folder):
     files = [folder / "a b.wav", folder / "day 2/会议.wav"]
     assert {line.split()[1] for line in command("diarize", *files).stdout.splitlines()} == {"a_b", "会议"}
