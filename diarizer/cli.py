@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from cyclopts import App, Parameter, validators
+from cyclopts import App, Group, Parameter, validators
 
 from diarizer import corpus
 from diarizer.arrays import cli as arrays
@@ -29,16 +29,29 @@ from diarizer.result import Diarization
 from diarizer.transcripts import Line, attribute, read_transcript
 from gmmspec.toolkit import BackendName, run_command
 
-app = App(name="diarize", version=lambda: version("gmmspec"), default_parameter=Parameter(negative=()))
+
+def _refuse_hyphen_as_path(_: object, value: object) -> None:
+    if isinstance(value, Path) and str(value) == STANDARD_STREAM:
+        raise ValueError("It takes a path, not standard input or output.")
 
 
-app.command(arrays.locate)
-app.command(arrays.separate)
-app.command(live.serve)
-app.command(live.stream)
-app.command(recognition.enroll)
-app.command(recognition.identify)
+app = App(
+    name="diarize",
+    version=lambda: version("gmmspec"),
+    default_parameter=Parameter(negative=(), validator=_refuse_hyphen_as_path),
+)
+_VOICES, _ARRAYS, _LIVE, _ACCURACY = map(
+    Group.create_ordered, ("Known voices", "Microphone arrays", "Live sound", "Scoring and training")
+)
+app.command(recognition.enroll, group=_VOICES)
+app.command(recognition.identify, group=_VOICES)
+recognition.voices_app.group = _VOICES
 app.command(recognition.voices_app)
+app.command(arrays.locate, group=_ARRAYS)
+app.command(arrays.separate, group=_ARRAYS)
+app.command(live.serve, group=_LIVE)
+app.command(live.stream, group=_LIVE)
+app["--help"].group = app["--version"].group = Group.create_ordered("About")
 
 
 @contextmanager
@@ -87,6 +100,8 @@ def run(
 
     A terminal gets a summary, and a pipe gets RTTM. For a page that plays the sound:
     `diarize meeting.mp3 -o report.html`
+
+    The commands below do other jobs, and each has its own `--help`.
 
     Parameters
     ----------
@@ -165,7 +180,7 @@ def run(
     exit_if_failed(failures, len(recordings))
 
 
-@app.command
+@app.command(group=_ACCURACY)
 def score(
     reference: Path,
     hypothesis: Path,
@@ -198,7 +213,7 @@ def score(
     print(scoring.table(results))
 
 
-@app.command
+@app.command(group=_ACCURACY)
 def train(
     speech: Path, nonspeech: Path, /, *, output: Annotated[Path, Parameter(alias="-o")], credit: str = ""
 ) -> None:
@@ -223,4 +238,4 @@ def train(
 
 
 def main() -> None:
-    run_command("diarize", app, [STANDARD_STREAM if word == "-" else word for word in sys.argv[1:]])
+    run_command("diarize", app, hyphen=STANDARD_STREAM)

@@ -21,14 +21,18 @@ def explain(error: BaseException) -> str:
     return str(error) or "not enough memory"
 
 
-def run_command(name: str, app: "App", arguments: list[str] | None = None) -> NoReturn:
-    """Run a command and exit: with 1 after an error, 2 after a wrong argument, and 130 after Ctrl-C."""
+def run_command(name: str, app: "App", arguments: list[str] | None = None, hyphen: str = "-") -> NoReturn:
+    """Run a command and exit: with 1 after an error, 2 after a wrong argument, and 130 after Ctrl-C.
+
+    The parser takes a lone "-" for an option, so a command that accepts one names a stand-in as `hyphen`.
+    """
     from cyclopts import CycloptsError
 
+    words = [hyphen if word == "-" else word for word in (sys.argv[1:] if arguments is None else arguments)]
     warnings.showwarning = lambda message, *_, **__: print(f"{name}: {message}", file=sys.stderr)
     try:
         try:
-            app(arguments, print_error=False, exit_on_error=False)
+            app(words, print_error=False, exit_on_error=False)
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
@@ -36,10 +40,10 @@ def run_command(name: str, app: "App", arguments: list[str] | None = None) -> No
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)
     except CycloptsError as error:
-        print(f"{name}: {' '.join(str(error).split())}", file=sys.stderr)
+        print(f"{name}: {' '.join(str(error).replace(hyphen, '-').split())}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except EXPECTED_ERRORS as error:
-        sys.exit(f"{name}: {explain(error)}")
+        sys.exit(f"{name}: {explain(error).replace(hyphen, '-')}")
     sys.exit(0)

@@ -67,7 +67,9 @@ def identify(
     jobs: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Print file, name and score, separated by tabs. A stranger is `unknown`.
+    """Tell which enrolled voice speaks in each recording.
+
+    It prints file, name and score, separated by tabs. A stranger is `unknown`.
 
     Parameters
     ----------

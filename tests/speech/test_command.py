@@ -78,6 +78,8 @@ def test_who_said_what():
         ([EXAMPLE, "other.wav", "-f", "srt"], "only one recording"),
         ([EXAMPLE, "--channel", 2], "no channel 2"),
         ([EXAMPLE, "--speakers", "two"], "--speakers"),
+        (["separate", EXAMPLE, "--array", "array.json", "-o", "-"], "takes a path"),
+        (["voices", "list", "--voices", "-"], '"-" for --voices'),
     ],
 )
 def test_bad_requests_get_one_line(arguments, cause):
