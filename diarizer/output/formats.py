@@ -4,13 +4,13 @@ import csv
 import html
 import io
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
 from diarizer.output.pictures import clock
+from diarizer.output.text import one_line, without_controls
 from diarizer.result import Diarization
 from diarizer.turns import Utterance
 
@@ -30,21 +30,17 @@ COMBINABLE = ("rttm", "json", "csv", "text")  # These can hold several recording
 _JSON_VERSION = 1
 
 
-def _one_line(text: str) -> str:
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
-
-
 def spreadsheet_cell(text: str) -> str:
     """A spreadsheet would run what starts like a formula."""
-    text = " ".join(re.split(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", text)).strip()
+    text = without_controls(text).strip()
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) and text != "-" else text
 
 
 def _entries(result: Diarization) -> list[Utterance]:
     """What was said if that is known, and otherwise the turns."""
     if result.transcript is None:
-        return [Utterance(turn.start, turn.end, _one_line(turn.speaker), "") for turn in result]
-    return [Utterance(u.start, u.end, _one_line(u.speaker), _one_line(u.text)) for u in result.transcript]
+        return [Utterance(turn.start, turn.end, one_line(turn.speaker), "") for turn in result]
+    return [Utterance(u.start, u.end, one_line(u.speaker), one_line(u.text)) for u in result.transcript]
 
 
 def _label(entry: Utterance) -> str:
@@ -53,7 +49,7 @@ def _label(entry: Utterance) -> str:
 
 def _rttm(result: Diarization) -> Iterator[str]:
     def field(text: str) -> str:
-        return _one_line(text).replace(" ", "_") or "_"
+        return one_line(text).replace(" ", "_") or "_"
 
     for turn in result:
         times = f"{turn.start:.3f} {turn.end - turn.start:.3f}"
@@ -65,13 +61,12 @@ def as_document(result: Diarization) -> dict[str, object]:
         "version": _JSON_VERSION,
         "recording": result.name,
         "duration": result.duration,
+        "speakers": result.speaking_time(),
+        "turns": list(map(vars, result)),
     }
-    document |= {"speakers": result.speaking_time(), "turns": list(map(vars, result))}
-    return (
-        document
-        if result.transcript is None
-        else document | {"transcript": list(map(vars, result.transcript))}
-    )
+    if result.transcript is not None:
+        document["transcript"] = list(map(vars, result.transcript))
+    return document
 
 
 def _csv(results: Sequence[Diarization]) -> str:
@@ -188,9 +183,7 @@ def render(results: Sequence[Diarization], format: str, several: bool = False) -
         text = _csv(results)
     else:
         titled = several and format == "text"
-        parts = (
-            [f"# {_one_line(result.name)}"] * titled + list(_LINES[format](result)) for result in results
-        )
+        parts = ([f"# {one_line(result.name)}"] * titled + list(_LINES[format](result)) for result in results)
         text = "".join(f"{line}\n" for lines in parts for line in lines)
     # A file name can hold bytes that are not text.
     return text.encode(errors="replace").decode()

@@ -2,6 +2,7 @@
 
 from html import escape
 
+from diarizer.output.text import printable
 from diarizer.result import Diarization
 
 # The first six are Okabe and Ito's, which colour-blind readers can tell apart.
@@ -42,7 +43,7 @@ def timeline_svg(result: Diarization) -> str:
             f"M{left + t.start * scale:.2f} {y}H{left + t.end * scale:.2f}v20H{left + t.start * scale:.2f}z"
             for t in own
         )
-        name = escape("".join(filter(str.isprintable, speaker))[:14])
+        name = escape(printable(speaker)[:14])
         parts.append(f'<text x="{left - 8}" y="{y + 15}" text-anchor="end">{name}</text>')
         parts.append(f'<path d="{bars}" fill="{COLOURS[index % len(COLOURS)]}"/>')
         share = f"{clock(seconds)}, {seconds / (sum(times.values()) or 1):.0%}"

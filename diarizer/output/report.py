@@ -7,9 +7,8 @@ from importlib import resources
 
 import av
 import jinja2
-import numpy as np
 
-from diarizer.audio import RATE, read_audio
+from diarizer.audio import RATE, as_frame, read_audio
 from diarizer.output.pictures import COLOURS, TICK_SECONDS
 from diarizer.result import Diarization
 from diarizer.turns import DiarizationWarning
@@ -31,8 +30,9 @@ def _compressed_sound(result: Diarization) -> bytes:
         assert isinstance(stream, av.AudioStream)
         stream.bit_rate = 24_000 if result.duration < 3600 else 14_000
         for chunk in read_audio(*result.sound):
-            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(chunk.clip(-1, 1))[None], "flt", "mono")
-            frame.sample_rate, frame.pts, samples = RATE, samples, samples + len(chunk)
+            frame = as_frame(chunk.clip(-1, 1), RATE, "mono")
+            frame.pts = samples
+            samples += len(chunk)
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return output.getvalue()

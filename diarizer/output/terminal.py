@@ -6,6 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from diarizer.output.pictures import COLOURS, clock
+from diarizer.output.text import printable
 from diarizer.result import Diarization
 
 
@@ -13,16 +14,13 @@ def _lane(result: Diarization, speaker: str, cells: int) -> str:
     """Each cell is as dark as the speaker's share of its time."""
     edges = np.ravel([(turn.start, turn.end) for turn in result if turn.speaker == speaker])
     spoken = np.cumsum(np.diff(edges, prepend=edges[0]) * (np.arange(len(edges)) % 2))
-    shares = (
-        np.diff(np.interp(np.linspace(0, result.duration, cells + 1), edges, spoken))
-        * cells
-        / result.duration
-    )
+    reached = np.interp(np.linspace(0, result.duration, cells + 1), edges, spoken)
+    shares = np.diff(reached) * cells / result.duration
     return "".join("·░▒█"[level] for level in np.digitize(shares, [0.02, 0.3, 0.6]))
 
 
 def show_summary(result: Diarization, console: Console) -> None:
-    times, name = result.speaking_time(), "".join(filter(str.isprintable, result.name))
+    times, name = result.speaking_time(), printable(result.name)
     speech, cells = sum(times.values()), max(10, min(console.width - 28, 100))
     count = f"{len(times)} speaker{'s' * (len(times) != 1)}"
     console.print(

@@ -17,6 +17,7 @@ import numpy as np
 
 from diarizer.audio import Recording, path_of, read_audio
 from diarizer.features import FRAME_RATE, Spectrogram
+from diarizer.output.text import one_line
 from diarizer.prior import Prior, as_prior
 from diarizer.recognition.speakers import THRESHOLD, Enrolment, Match, Recognizer, enrolment_of
 from diarizer.speech import find_speech
@@ -33,9 +34,8 @@ def _digest(content: bytes) -> str:
 
 def tidy_name(name: str) -> str:
     """One line, with accents stored one way, so that the same name typed twice is the same."""
-    name = unicodedata.normalize(
-        "NFC", " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", name).split())
-    )
+    encodable = re.sub(r"[\ud800-\udfff]", " ", name)
+    name = unicodedata.normalize("NFC", one_line(encodable))
     if not 0 < len(name) <= _MOST_CHARACTERS:
         raise ValueError(f"a name must have 1 to {_MOST_CHARACTERS} characters")
     if re.fullmatch(r"unknown|speaker[_ ]\d+", name):
@@ -56,12 +56,8 @@ def identify_with(
     sample_rate: float | None = None,
 ) -> Match:
     spectrogram, speech = _heard(recording, recognizer.prior, sample_rate)
-    if (
-        not speech.any()
-        and len(speech)
-        and (threshold == -inf or len(speech) < _SHORT_CLIP)
-        and np.ptp(spectrogram[::10]) > 0
-    ):
+    must_answer = threshold == -inf or len(speech) < _SHORT_CLIP
+    if must_answer and len(speech) and not speech.any() and np.ptp(spectrogram[::10]) > 0:
         speech[:] = True  # The detector needs some context, which a short clip lacks.
     return recognizer.match(spectrogram, speech, claim, threshold) if speech.any() else Match(None, -inf)
 
