@@ -1,12 +1,12 @@
 """The Gaussian mixture."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import groupby
 from operator import add
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,7 @@ from gmmspec.start import Start, starting_mixture
 Seed = int | np.random.RandomState | None
 
 _FORMAT, _VERSION = "gmmspec mixture", 1
+_STORED = ("weights", "means", "covariances", "covariance", "reg_covar")
 _COMPONENTS_PER_CALL = 512  # Beyond this, a tile of scores no longer fits in cache.
 
 
@@ -262,26 +263,25 @@ class GMM:
         weights = np.concatenate([share * self._mixture.weights, (1 - share) * other._mixture.weights])
         return self._with(replace(Mixture.concatenate([self._mixture, other._mixture]), weights=weights))
 
+    def _to_arrays(self, prefix: str = "") -> dict[str, Array]:
+        return {prefix + name: np.asarray(getattr(self, name)) for name in _STORED}
+
+    @classmethod
+    def _from_arrays(cls, arrays: Mapping[str, Array], prefix: str = "", **options: Any) -> Self:
+        weights, means, covariances, covariance, reg_covar = (arrays[prefix + name] for name in _STORED)
+        return cls.from_parameters(
+            weights, means, covariances, covariance.item(), reg_covar=reg_covar.item(), **options
+        )
+
     def save(self, path: FilePath) -> None:
         """Write the mixture to exactly this path, as a versioned NumPy archive."""
-        names = ("weights", "means", "covariances", "covariance", "reg_covar")
-        save_arrays(path, _FORMAT, _VERSION, {name: getattr(self, name) for name in names})
+        save_arrays(path, _FORMAT, _VERSION, self._to_arrays())
 
     @classmethod
     def load(cls, path: FilePath, *, backend: BackendName = "auto", threads: int | None = None) -> Self:
         """Read what `save` wrote."""
-        names = ("weights", "means", "covariances", "covariance", "reg_covar")
-        stored = load_arrays(path, _FORMAT, _VERSION, set(names))
-        weights, means, covariances, covariance, reg_covar = (stored[name] for name in names)
-        return cls.from_parameters(
-            weights,
-            means,
-            covariances,
-            covariance.item(),
-            backend=backend,
-            threads=threads,
-            reg_covar=reg_covar.item(),
-        )
+        stored = load_arrays(path, _FORMAT, _VERSION, set(_STORED))
+        return cls._from_arrays(stored, backend=backend, threads=threads)
 
 
 def score_all(models: Sequence[GMM], frames: ArrayLike | Frames) -> Array:

@@ -26,7 +26,6 @@ Method = Literal["baum-welch", "viterbi"]
 _FORMAT, _VERSION = "gmmspec hmm", 1
 _MOST_STATES = 4096
 _START_SEQUENCES = 10_000  # The start is made from the first so many.
-_MIXTURE_FIELDS = ("weights", "means", "covariances", "covariance", "reg_covar")
 
 
 def _probabilities(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Array:
@@ -103,10 +102,8 @@ class HMM:
     ) -> Self:
         """`emissions` is a `GMM` for each state, or an (S, symbols) table of probabilities."""
         hmm = cls(states := np.size(start), backend=backend)
-        hmm.start, hmm.transitions = (
-            _probabilities(start, "start", (states,)),
-            _probabilities(transitions, "transitions", (states, states)),
-        )
+        hmm.start = _probabilities(start, "start", (states,))
+        hmm.transitions = _probabilities(transitions, "transitions", (states, states))
         mixtures = (
             [item for item in emissions if isinstance(item, GMM)] if isinstance(emissions, Sequence) else []
         )
@@ -137,14 +134,8 @@ class HMM:
         last = 1.0 * (np.arange(self.states) == self.states - 1) if to_the_end else np.ones(self.states)
         # Users may have assigned these, and the kernels trust their shapes.
         start, moves = np.reshape(self.start, self.states), np.reshape(self.transitions, (self.states,) * 2)
-        return Trellis(
-            self._emissions.log_likelihoods(data),
-            starts,
-            start.astype(float),
-            moves.astype(float),
-            last,
-            self._engine,
-        ), data
+        emitted = self._emissions.log_likelihoods(data)
+        return Trellis(emitted, starts, start.astype(float), moves.astype(float), last, self._engine), data
 
     def score(self, sequences: Iterable[ArrayLike]) -> Array:
         """The log-likelihood of each sequence."""
@@ -165,17 +156,11 @@ class HMM:
     def _started(self, joined: Array, starts: Array) -> Gaussians | Symbols:
         random, lengths = _random_state(self._seed), np.diff(starts)
         if self._topology == "left-to-right":
-            labels = (
-                (np.arange(len(joined)) - starts[:-1].repeat(lengths))
-                * self.states
-                // lengths.repeat(lengths)
-            )
+            positions = np.arange(len(joined)) - starts[:-1].repeat(lengths)
+            labels = positions * self.states // lengths.repeat(lengths)
         elif self._symbols is None:
-            labels = (
-                GMM(self.states, joined.shape[-1], backend=self._engine.backend, seed=random)
-                .train(joined, 0)
-                .predict(joined)
-            )
+            clusters = GMM(self.states, joined.shape[-1], backend=self._engine.backend, seed=random)
+            labels = clusters.train(joined, 0).predict(joined)
         else:
             labels = random.randint(self.states, size=len(joined))
         if self._symbols is not None:
@@ -241,14 +226,11 @@ class HMM:
 
         def step() -> float:
             *_, log_likelihood, frames, firsts, moves = sums = gather(None)
-            emitted = self._emissions.maximised(
+            self._emitter = self._emissions.maximised(
                 lambda at: (gather(at) if at else sums)[: self.states], working_dtype(batch[0].dtype)
             )
-            self._emitter, self.start, self.transitions = (
-                emitted,
-                firsts / firsts.sum(),
-                _normalised(moves, self.transitions),
-            )
+            self.start = firsts / firsts.sum()
+            self.transitions = _normalised(moves, self.transitions)
             return float(log_likelihood / frames)
 
         self.history = []
@@ -269,10 +251,8 @@ class HMM:
             if first:
                 transitions[first - 1] *= 1 - leave
                 transitions[first - 1, first:end] = leave * model.start
-        start, emissions = (
-            np.pad(models[0].start, (0, edges[-1] - edges[1])),
-            [e for model in models for e in model.emissions],
-        )
+        start = np.pad(models[0].start, (0, edges[-1] - edges[1]))
+        emissions = [each for model in models for each in model.emissions]
         return cls.from_parameters(start, transitions, emissions, backend=models[0]._engine.backend)
 
     def to_arrays(self) -> dict[str, Any]:
@@ -280,30 +260,19 @@ class HMM:
         arrays, kept = {"start": self.start, "transitions": self.transitions}, self._emissions
         if isinstance(kept, Symbols):
             return arrays | {"symbols": kept.probabilities}
-        return arrays | {
-            f"{s}.{name}": np.asarray(getattr(gmm, name))
-            for s, gmm in enumerate(kept.mixtures)
-            for name in _MIXTURE_FIELDS
-        }
+        for state, gmm in enumerate(kept.mixtures):
+            arrays |= gmm._to_arrays(f"{state}.")
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any], *, backend: BackendName = "auto") -> Self:
         """The inverse of `to_arrays`."""
-
-        def mixture(state: int) -> GMM:
-            weights, means, covariances, covariance, reg_covar = (
-                arrays[f"{state}.{name}"] for name in _MIXTURE_FIELDS
-            )
-            return GMM.from_parameters(
-                weights, means, covariances, covariance.item(), backend=backend, reg_covar=reg_covar.item()
-            )
-
         try:
-            emissions = (
-                arrays["symbols"]
-                if "symbols" in arrays
-                else [mixture(s) for s in range(len(arrays["start"]))]
-            )
+            if "symbols" in arrays:
+                emissions = arrays["symbols"]
+            else:
+                states = range(len(arrays["start"]))
+                emissions = [GMM._from_arrays(arrays, f"{state}.", backend=backend) for state in states]
             return cls.from_parameters(arrays["start"], arrays["transitions"], emissions, backend=backend)
         except KeyError as error:
             raise ValueError(f"the stored model is damaged: it lacks {error}") from None
