@@ -103,7 +103,7 @@ class _Stream:
             return -1  # A damaged header can point anywhere; FFmpeg copes with a refusal.
 
 
-def _refuse_if_too_long(seconds: float, name: str) -> None:
+def refuse_if_too_long(seconds: float, name: str) -> None:
     if seconds > MOST_HOURS * 3600:
         raise ValueError(f"{name} is longer than the limit of {MOST_HOURS} hours; cut it into parts")
 
@@ -118,15 +118,10 @@ def _announced_seconds(container: Any, stream: Any, file: IO[bytes]) -> float:
         file.seek(position)
         size = int.from_bytes(header[4:], "little")
         # A recorder that streams writes a huge size, or none.
-        is_real = header[:4] == b"RIFF" and size < 2**31 - 2**20 and stream.bit_rate
-        return (
-            float(
-                8 * (size - (container.size or size)) / stream.bit_rate
-                + (stream.duration or 0) * stream.time_base
-            )
-            if is_real
-            else 0.0
-        )
+        if header[:4] != b"RIFF" or size >= 2**31 - 2**20 or not stream.bit_rate:
+            return 0.0
+        missing = 8 * (size - (container.size or size)) / stream.bit_rate
+        return float(missing + (stream.duration or 0) * stream.time_base)
     if container.format.name in ("aac", "ac3", "amr", "wav") or (
         container.format.name == "mp3" and not stream.start_time
     ):
@@ -150,7 +145,7 @@ def _decoded(file: IO[bytes], name: str, promptly: bool) -> Iterator[tuple[float
         if stream.channels > MOST_CHANNELS:
             raise ValueError(f"{name} has {stream.channels} channels, and the limit is {MOST_CHANNELS}")
         announced = _announced_seconds(container, stream, file)
-        _refuse_if_too_long(announced, name)
+        refuse_if_too_long(announced, name)
         # Sound alone starts at its first sample. With a picture, it may start late.
         has_picture = any(
             not s.disposition & av.stream.Disposition.attached_pic for s in container.streams.video
@@ -227,7 +222,7 @@ def _array_frames(samples: Array, sample_rate: float | None) -> Iterator[tuple[N
         samples = np.atleast_2d(samples).T
     if samples.shape[1] > MOST_CHANNELS:
         raise ValueError(f"an array of shape {samples.shape} has more than {MOST_CHANNELS} channels")
-    _refuse_if_too_long(len(samples) / rate, "the array")
+    refuse_if_too_long(len(samples) / rate, "the array")
     for first in range(0, len(samples), _CHUNK):
         yield None, as_frame(as_float(samples[first : first + _CHUNK]), rate)
 
@@ -245,7 +240,7 @@ def _resampled(
     for time, frame in frames:
         gap = time - clock if time is not None and _LEAST_GAP < time - clock < inf else 0
         clock += gap + frame.samples / frame.sample_rate
-        _refuse_if_too_long(clock, name)
+        refuse_if_too_long(clock, name)
         # Files that were joined can change their rate or channels on the way.
         if gap or kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
             yield from drained(resampler, None)

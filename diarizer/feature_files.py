@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from diarizer.audio import MOST_HOURS
+from diarizer.audio import refuse_if_too_long
 from diarizer.features import FRAME_RATE
 from gmmspec.toolkit import Array
 
@@ -33,9 +33,8 @@ def _read_htk(path: Path) -> tuple[Array, float]:
     if not kind & _KIND or row_bytes % (2 if kind & _COMPRESSED else 4):
         raise ValueError(f"{path} holds HTK samples or codes, not features")
     if not kind & _COMPRESSED:
-        return np.fromfile(path, f"{order}f4", rows * row_bytes // 4, offset=12).reshape(
-            rows, -1
-        ), period * 1e-7
+        values = np.fromfile(path, f"{order}f4", rows * row_bytes // 4, offset=12)
+        return values.reshape(rows, -1), period * 1e-7
     # A scale and an offset for each column take the place of the first four rows.
     scale, offset = np.fromfile(path, f"{order}f4", row_bytes, offset=12).reshape(2, -1)
     codes = np.fromfile(path, f"{order}i2", (rows - 4) * row_bytes // 2, offset=12 + 4 * row_bytes)
@@ -63,11 +62,10 @@ def read_features(path: Path) -> Array:
         raise ValueError(
             f"{path} must hold numbers of shape (frames, up to {_MOST_DIMENSIONS} features), not {matrix.shape}"
         )
-    if len(matrix) * period > MOST_HOURS * 3600:
-        raise ValueError(f"{path} is longer than the limit of {MOST_HOURS} hours; cut it into parts")
+    refuse_if_too_long(len(matrix) * period, str(path))
     if not np.isfinite(matrix).all():
         raise ValueError(f"{path} contains NaN or infinity")
     step = round(period * FRAME_RATE, 6)
-    return (
-        matrix if step == 1 else np.asarray(matrix[(np.arange(int(len(matrix) * step)) / step).astype(int)])
-    )
+    if step == 1:
+        return matrix
+    return np.asarray(matrix[(np.arange(int(len(matrix) * step)) / step).astype(int)])

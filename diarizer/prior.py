@@ -29,15 +29,16 @@ class Prior:
     credit: str
 
     def save(self, path: FilePath) -> None:
-        arrays: dict[str, Any] = {"credit": self.credit}
-        arrays |= _mixture_arrays("everyone", self.everyone)
-        arrays |= _mixture_arrays("speech", self.speech) | _mixture_arrays("nonspeech", self.nonspeech)
         background = self.voice.background
-        arrays |= _mixture_arrays("voice.shapes", background.shapes) | _mixture_arrays(
-            "voice.pitches", background.pitches
-        )
-        arrays |= {"voice.means": background.means, "voice.deviations": background.deviations}
-        arrays |= {
+        arrays = {
+            "credit": self.credit,
+            **_mixture_arrays("everyone", self.everyone),
+            **_mixture_arrays("speech", self.speech),
+            **_mixture_arrays("nonspeech", self.nonspeech),
+            **_mixture_arrays("voice.shapes", background.shapes),
+            **_mixture_arrays("voice.pitches", background.pitches),
+            "voice.means": background.means,
+            "voice.deviations": background.deviations,
             "voice.projection": self.voice.projection.astype(np.float16),
             "voice.spread": self.voice.spread,
         }

@@ -42,10 +42,8 @@ def _piece(entry: dict[str, Any]) -> Piece:
         raise TypeError("a text is not a string")
     if "offsets" in entry:  # whisper.cpp
         return Piece(_seconds(entry["offsets"]["from"], 1e-3), _seconds(entry["offsets"]["to"], 1e-3), text)
-    start, end = entry.get("timestamp") or (
-        entry.get("start"),
-        entry.get("end"),
-    )  # The former is Transformers'.
+    # Transformers gives a timestamp.
+    start, end = entry.get("timestamp") or (entry.get("start"), entry.get("end"))
     return Piece(_seconds(start), _seconds(end), text)
 
 

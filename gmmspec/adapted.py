@@ -22,11 +22,9 @@ class AdaptedModels:
         base = background._mixture
         if base.form != "diag":
             raise ValueError("the background must have diagonal or spherical covariances")
+        self._background = background
         # A shifted mean adds a linear term to the component's log-density. Models go last, for the products.
-        self._background, self._terms = (
-            background,
-            np.empty((background.components, background.dimensions + 1, len(models)), np.float32),
-        )
+        self._terms = np.empty((background.components, background.dimensions + 1, len(models)), np.float32)
         for index, model in enumerate(models):
             means = model._mixture.means if isinstance(model, GMM) else model
             alike = not isinstance(model, GMM) or all(

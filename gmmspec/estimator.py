@@ -146,10 +146,8 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
         return GMM(components, dimensions, self.covariance_type, **options)
 
     def _started(self, source: Source, random: np.random.RandomState | None) -> GMM:
-        gmm, shape = (
-            self._new_gmm(self.n_components, source.dimensions),
-            (self.n_components, source.dimensions),
-        )
+        shape = (self.n_components, source.dimensions)
+        gmm = self._new_gmm(*shape)
         given: dict[str, Array] = {}
         if self.weights_init is not None:
             given["weights"] = parameters.checked_mixing_weights(self.weights_init, self.n_components)

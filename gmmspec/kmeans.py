@@ -61,10 +61,8 @@ class KMeans:
         Only the undecided others are then looked at, which changes no result.
         """
         frames, count, many = self._frames, len(centres), len(self._frames) > _LEAST_FRAMES
-        labels, margins = (
-            np.full(padded(len(frames)), count, np.int32),
-            np.zeros(padded(len(frames)), frames.dtype),
-        )
+        labels = np.full(padded(len(frames)), count, np.int32)
+        margins = np.zeros(len(labels), frames.dtype)
         centres, sums = centres - self._origin, np.zeros((count, frames.dimensions + 1))
         surveyed, allowance, last_reach, least_weight, settled = centres, 0.0, np.inf, 0.0, False
         undecided, few, few_labels = np.empty(0, int), self._distances, labels
@@ -89,13 +87,10 @@ class KMeans:
                 break
             sums += changes
             weights, previous = sums[:, -1:], centres
-            least_weight = (
-                least_weight or 1e-12 * weights.max()
-            )  # Below it, a cluster is empty but for rounding.
+            # Below it, a cluster is empty but for rounding.
+            least_weight = least_weight or 1e-12 * weights.max()
             centres = np.divide(sums[:, :-1], weights, out=centres.copy(), where=weights > least_weight)
             shifts = (centres - previous).ravel()
-            last_reach, settled = (
-                _reach(previous, centres) if many else np.inf,
-                np.einsum("i,i", shifts, shifts) <= tolerance,
-            )
+            last_reach = _reach(previous, centres) if many else np.inf
+            settled = np.einsum("i,i", shifts, shifts) <= tolerance
         return centres + self._origin, labels[: len(frames)]

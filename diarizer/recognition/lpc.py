@@ -36,10 +36,8 @@ def word_features(sound: Array) -> Array:
     """(frames, 26), for a short sound at `RATE`."""
     from scipy.signal import resample_poly
 
-    narrow, window = (
-        resample_poly(np.pad(sound.astype(float), (WINDOW - HOP) // 2), 1, _DECIMATION),
-        WINDOW // _DECIMATION,
-    )
+    narrow = resample_poly(np.pad(sound.astype(float), (WINDOW - HOP) // 2), 1, _DECIMATION)
+    window = WINDOW // _DECIMATION
     emphasised = np.pad(narrow[1:] - 0.95 * narrow[:-1], (0, max(1, window + 1 - len(narrow))))
     frames = sliding_window_view(emphasised, window)[:: HOP // _DECIMATION] * np.hamming(window)
     correlations = np.column_stack(

@@ -45,22 +45,16 @@ class WordRecognizer:
         if not examples:
             raise ValueError("give recordings of one or more words")
         models = {word: HMM(states, components, reg_covar=_VARIANCE_FLOOR) for word in examples}
-        return cls(
-            {
-                word: hmm.train([features_of(each, sample_rate) for each in examples[word]], 15)
-                for word, hmm in models.items()
-            }
-        )
+        for word, hmm in models.items():
+            hmm.train([features_of(each, sample_rate) for each in examples[word]], 15)
+        return cls(models)
 
     def recognize(self, recordings: Sequence[Recording], sample_rate: float | None = None) -> list[str]:
         """The likeliest word for each recording."""
-        sequences, words = (
-            [features_of(recording, sample_rate) for recording in recordings],
-            list(self.models),
-        )
-        return [
-            words[best] for best in np.argmax([hmm.score(sequences) for hmm in self.models.values()], axis=0)
-        ]
+        sequences = [features_of(recording, sample_rate) for recording in recordings]
+        scores = [hmm.score(sequences) for hmm in self.models.values()]
+        words = list(self.models)
+        return [words[best] for best in np.argmax(scores, axis=0)]
 
     def save(self, path: FilePath) -> None:
         arrays = {

@@ -110,11 +110,9 @@ def _voice_space(takes: list[Take]) -> VoiceSpace:
         pending.append(rows / FRAME_RATE - take_means[-1])
         if len(pending) == 200 or index == len(takes) - 1:
             residuals = np.concatenate(pending)
-            scatter, freedom, pending = (
-                scatter + residuals.T @ residuals,
-                freedom + len(residuals) - len(pending),
-                [],
-            )
+            scatter = scatter + residuals.T @ residuals
+            freedom += len(residuals) - len(pending)
+            pending = []
     owners, means = np.unique([take.speaker for take in takes], return_inverse=True)[1], np.array(take_means)
     speakers = np.array([means[owners == owner].mean(axis=0) for owner in range(owners.max() + 1)])
     rooms = means - speakers[owners]
@@ -164,10 +162,8 @@ def train_prior(
     """Each speech file holds one speaker, recorded cleanly. The other sounds hold no speech."""
     rng = np.random.default_rng(0)
     announce("reading the recordings")
-    speech, others = (
-        _sounds(speech_folder, _LEAST_SECONDS, _MOST_SECONDS, rng),
-        _sounds(other_folder, 0.5, 120, rng),
-    )
+    speech = _sounds(speech_folder, _LEAST_SECONDS, _MOST_SECONDS, rng)
+    others = _sounds(other_folder, 0.5, 120, rng)
     if not others:
         raise ValueError(f"{other_folder} holds no sound files")
     announce("simulating rooms")

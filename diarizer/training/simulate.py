@@ -74,11 +74,8 @@ def in_a_room(rng: np.random.Generator, sound: Array, colour: float = 3) -> Arra
 def near_and_far(rng: np.random.Generator, sound: Array) -> Iterator[Array]:
     """The sound at three distances, with more noise the farther. The speaker shifts in the seat now and then."""
     for direct, noise in (((10, 25), (25, 45)), ((-2, 10), (15, 35)), ((-9, -1), (10, 25))):
-        reverberation, decibels, heard = (
-            rng.uniform(0.25, 0.65),
-            rng.uniform(*direct),
-            np.zeros(len(sound) + RATE, np.float32),
-        )
+        reverberation, decibels = rng.uniform(0.25, 0.65), rng.uniform(*direct)
+        heard = np.zeros(len(sound) + RATE, np.float32)
         for first, end in pairwise(np.linspace(0, len(sound), 5).astype(int)):
             part = signal.oaconvolve(
                 sound[first:end], room_response(rng, reverberation, decibels + rng.normal(0, 1.5))
@@ -106,9 +103,8 @@ def _melody(rng: np.random.Generator, samples: int) -> Array:
         while position < samples:
             length = min(beat * rng.choice([1, 1, 2, 4]), samples - position)
             seconds, hertz = np.arange(length) / RATE, root * 2 ** (rng.integers(13) / 12)
-            tune[position : position + length] += timbre[(256 * hertz * seconds).astype(int) % 256] * np.exp(
-                -fade * seconds
-            )
+            note = timbre[(256 * hertz * seconds).astype(int) % 256]
+            tune[position : position + length] += note * np.exp(-fade * seconds)
             position += length
     return tune
 
@@ -123,13 +119,9 @@ def _excerpt(rng: np.random.Generator, sounds: Sequence[Array], samples: int) ->
 
 def _other_sound(rng: np.random.Generator, others: Sequence[Array], samples: int) -> Array:
     kind = rng.random()
-    return (
-        _knock(rng)[:samples]
-        if kind < 0.25
-        else _melody(rng, samples)
-        if kind < 0.33
-        else _excerpt(rng, others, samples)
-    )
+    if kind < 0.25:
+        return _knock(rng)[:samples]
+    return _melody(rng, samples) if kind < 0.33 else _excerpt(rng, others, samples)
 
 
 def scene(
@@ -137,11 +129,8 @@ def scene(
 ) -> tuple[Array, Array]:
     """Talk, pauses and other sounds in one place, and a flag for each frame with speech."""
     samples, talk_share = seconds * RATE, rng.choice([0, 0.2, 0.5, 0.8, 1])
-    voices, events, flags = (
-        np.zeros(samples, np.float32),
-        np.zeros(samples, np.float32),
-        np.zeros(samples // HOP, bool),
-    )
+    voices, events = np.zeros((2, samples), np.float32)
+    flags = np.zeros(samples // HOP, bool)
     position, busy = 0, rng.random() < 0.3
     while position < samples:
         length = min(int(rng.uniform(0.5, 8) * 100) * HOP, samples - position)
@@ -153,9 +142,8 @@ def scene(
             voices[position : position + length] = (
                 piece[:length] / voice.std() * 10 ** (rng.normal(0, 4) / 20)
             )
-            flags[position // HOP : (position + length) // HOP] = audible(voice)[
-                start : start + length // HOP
-            ]
+            spoken = audible(voice)[start : start + length // HOP]
+            flags[position // HOP : (position + length) // HOP] = spoken
             loudness = rng.uniform(-25, -8) if busy else None
         else:
             loudness = rng.uniform(-25, 3) if busy or rng.random() < 0.6 else None

@@ -83,9 +83,7 @@ class Demixing:
 
     def with_cuda(self, plan: Plan) -> list[Array]:
         results = output, matrices = [self._empty_output(), self.matrices.copy()]
-        grid, settings = (
-            (-(-len(matrices) // plan.variant.size), 1),
-            np.array([self.rate, self.slope], np.float32),
-        )
+        grid = (-(-len(matrices) // plan.variant.size), 1)
+        settings = np.array([self.rate, self.slope], np.float32)
         launch(self, "demix", grid, plan, *self._arguments(), matrices, settings, output, results=results)
         return results

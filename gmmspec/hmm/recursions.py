@@ -22,10 +22,8 @@ class Trellis:
         with np.errstate(divide="ignore"):
             self._first, self._moves, self._last = np.log(first), np.log(transitions), np.log(last)
         self._arcs = tuple(np.array(np.nonzero(transitions), order="C"))
-        self._kernel, self._threads = (
-            engine.cpu_kernel("cpu/hmm.c.j2"),
-            min(engine.thread_count(), len(starts) - 1),
-        )
+        self._kernel = engine.cpu_kernel("cpu/hmm.c.j2")
+        self._threads = min(engine.thread_count(), len(starts) - 1)
 
     def _call(self, function: str, *outputs: Array | None) -> None:
         assert self._kernel
@@ -50,12 +48,8 @@ class Trellis:
         if not self._kernel:
             ends = [self._forward(self._emissions[a:b])[-1] for a, b in pairwise(self._starts)]
             return np.asarray(np.logaddexp.reduce(ends + self._last, axis=1))
-        self._call(
-            "forward_backward",
-            totals := np.empty(len(self._starts) - 1),
-            np.empty(self._emissions.shape),
-            None,
-        )
+        totals = np.empty(len(self._starts) - 1)
+        self._call("forward_backward", totals, np.empty(self._emissions.shape), None)
         return totals
 
     @np.errstate(invalid="ignore")
@@ -64,9 +58,8 @@ class Trellis:
         totals, posteriors = np.empty(len(self._starts) - 1), np.empty(self._emissions.shape)
         counts = np.zeros(self._moves.shape)
         if self._kernel:
-            self._call(
-                "forward_backward", totals, posteriors, uses := np.zeros((len(totals), len(self._arcs[0])))
-            )
+            uses = np.zeros((len(totals), len(self._arcs[0])))
+            self._call("forward_backward", totals, posteriors, uses)
             counts[self._arcs] = uses.sum(axis=0)
             return totals, posteriors, counts
         for q, (first, end) in enumerate(pairwise(self._starts)):

@@ -40,10 +40,8 @@ class DeviceArray:
 
     def __getitem__(self, rows: slice) -> "DeviceArray":
         span = range(len(self))[rows]
-        address, strides = (
-            self.address + span.start * self.strides[0],
-            (span.step * self.strides[0], self.strides[1]),
-        )
+        address = self.address + span.start * self.strides[0]
+        strides = (span.step * self.strides[0], self.strides[1])
         return replace(self, address=address, shape=(len(span), self.shape[1]), strides=strides)
 
     def to_numpy(self, rows: NDArray[Any] | None = None) -> NDArray[Any]:

@@ -97,7 +97,5 @@ class DeviceMemory:
         for first in range(0, count, step):
             where = (data, rows + 8 * first) if rows else (data + first * row_stride * size, 0)
             weighted = weights and weights + 8 * first
-            yield (
-                first,
-                Batch(where[0], row_stride, column_stride, where[1], weighted, min(step, count - first)),
-            )
+            length = min(step, count - first)
+            yield first, Batch(where[0], row_stride, column_stride, where[1], weighted, length)
