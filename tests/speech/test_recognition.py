@@ -57,7 +57,9 @@ def test_the_commands(clips, voices):
         assert all(np.isfinite(float(score)) for _, _, score in rows)
         return [{path: name for path, name, _ in rows}[str(clips / f"{name}.wav")] for name in LINES]
 
-    assert verdicts() == verdicts("--jobs", 2) == ["unknown", "John Smith", AWKWARD]
+    out = voices.folder.parent / "out"
+    assert verdicts() == verdicts("--jobs", 2, "-o", out) == ["unknown", "John Smith", AWKWARD]
+    assert (out / "john.tsv").read_text().split("\t")[1] == "John Smith"
     assert "unknown" not in verdicts("--closed-set")
     assert verdicts("--claim", "John  Smith") == ["unknown", "John Smith", "unknown"]
     assert (
