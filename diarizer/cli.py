@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from cyclopts import App, Parameter, validators
+from cyclopts import App, Group, Parameter, validators
 
 from diarizer import corpus
 from diarizer.arrays import cli as arrays
@@ -29,16 +29,29 @@ from diarizer.result import Diarization
 from diarizer.transcripts import Line, attribute, read_transcript
 from gmmspec.toolkit import BackendName, run_command
 
-app = App(name="diarize", version=lambda: version("gmmspec"), default_parameter=Parameter(negative=()))
+
+def _refuse_hyphen_as_path(_: object, value: object) -> None:
+    if isinstance(value, Path) and str(value) == STANDARD_STREAM:
+        raise ValueError("It takes a path, not standard input or output.")
 
 
-app.command(arrays.locate)
-app.command(arrays.separate)
-app.command(live.serve)
-app.command(live.stream)
-app.command(recognition.enroll)
-app.command(recognition.identify)
+app = App(
+    name="diarize",
+    version=lambda: version("gmmspec"),
+    default_parameter=Parameter(negative=(), validator=_refuse_hyphen_as_path),
+)
+_VOICES, _ARRAYS, _LIVE, _ACCURACY = map(
+    Group.create_ordered, ("Known voices", "Microphone arrays", "Live sound", "Scoring and training")
+)
+app.command(recognition.enroll, group=_VOICES)
+app.command(recognition.identify, group=_VOICES)
+recognition.voices_app.group = _VOICES
 app.command(recognition.voices_app)
+app.command(arrays.locate, group=_ARRAYS)
+app.command(arrays.separate, group=_ARRAYS)
+app.command(live.serve, group=_LIVE)
+app.command(live.stream, group=_LIVE)
+app["--help"].group = app["--version"].group = Group.create_ordered("About")
 
 
 @contextmanager
@@ -88,6 +101,8 @@ def run(
     A terminal gets a summary, and a pipe gets RTTM. For a page that plays the sound:
     `diarize meeting.mp3 -o report.html`
 
+    The commands below do other jobs, and each has its own `--help`.
+
     Parameters
     ----------
     files
@@ -119,13 +134,15 @@ def run(
     """
     if not files:
         raise ValueError("give a recording, as in `diarize meeting.wav`; see --help")
-    recordings, several = find_jobs(files), len(files) > 1 or Path(files[0]).is_dir()
+    recordings = find_jobs(files)
+    several = len(files) > 1 or Path(files[0]).is_dir()
     if transcript and len(recordings) > 1:
         raise ValueError("a transcript belongs to one recording, but several were given")
     # What is wrong for every recording is said once, before the work.
     speaker_range(speakers, min_speakers, max_speakers)
     check_channels(channel, array)
-    lines, knowledge = read_transcript(transcript) if transcript else None, Prior.load(prior, backend)
+    lines = read_transcript(transcript) if transcript else None
+    knowledge = Prior.load(prior, backend)
     options: dict[str, Any] = {
         "speakers": speakers,
         "min_speakers": min_speakers,
@@ -140,35 +157,30 @@ def run(
     }
     inputs = {path for path in (transcript, speech, prior, array, *(job.path for job in recordings)) if path}
     destination = Destination(output, format, "text" if transcript else "rttm", several, inputs)
-    on_dask, summary_only = (
-        bool(jobs or scheduler),
-        sys.stdout.isatty() and not (output or format or transcript),
-    )
-    pending, failures = [job for job in recordings if not (on_dask and destination.holds(job))], 0
+    on_dask = bool(jobs or scheduler)
+    summary_only = sys.stdout.isatty() and not (output or format or transcript)
+    is_watched = sys.stderr.isatty() and not on_dask
+    pending = [job for job in recordings if not (on_dask and destination.holds(job))]
     if skipped := len(recordings) - len(pending):
         note(f"skipping {skipped} finished recordings; delete their results to do them again")
-    work = partial(
-        _diarize_job, options, lines, sys.stderr.isatty() and not on_dask, destination.format == "html"
-    )
-    for job, result, notes in corpus.outcomes(work, pending, jobs, scheduler):
-        for text in notes:
-            note(text)
-        if result is None:
-            failures += 1
-            continue
+
+    def deliver(job: Job, result: Diarization) -> None:
         if not summary_only:
             destination.add(result)
         if not result:
             note(f"no speech found in {job.path or 'standard input'}")
-        elif summary_only or (sys.stderr.isatty() and not on_dask):
+        elif summary_only or is_watched:
             summarise(result, on_stderr=not summary_only)
+
+    work = partial(_diarize_job, options, lines, is_watched, destination.format == "html")
+    failures = corpus.deliver_all(corpus.outcomes(work, pending, jobs, scheduler), deliver)
     destination.finish()
     if summary_only and failures < len(recordings):
         note("add -o report.html for a page with the sound, or -f text for the turns")
     exit_if_failed(failures, len(recordings))
 
 
-@app.command
+@app.command(group=_ACCURACY)
 def score(
     reference: Path,
     hypothesis: Path,
@@ -201,7 +213,7 @@ def score(
     print(scoring.table(results))
 
 
-@app.command
+@app.command(group=_ACCURACY)
 def train(
     speech: Path, nonspeech: Path, /, *, output: Annotated[Path, Parameter(alias="-o")], credit: str = ""
 ) -> None:
@@ -226,4 +238,4 @@ def train(
 
 
 def main() -> None:
-    run_command("diarize", app, [STANDARD_STREAM if word == "-" else word for word in sys.argv[1:]])
+    run_command("diarize", app, hyphen=STANDARD_STREAM)
