@@ -103,7 +103,16 @@ class Floored(Spectrogram):
 
     def __getitem__(self, where: slice | Array | tuple[slice | Array, slice]) -> Array:
         energies = super().__getitem__(where)
-        return np.maximum(energies, energies.max(axis=1, keepdims=True) - self._DEPTH, out=energies)
+        return np.asarray(np.maximum(energies, energies.max(axis=1, keepdims=True) - self._DEPTH))
+
+
+def without_holes(spectrogram: Spectrogram, speech: Array) -> Spectrogram:
+    """Floored if it has any. In natural sound, a band hardly ever moves 10 nats against the rest within 30 ms."""
+    frames = np.flatnonzero(speech[:-3])
+    frames = frames[:: len(frames) // 2000 + 1]
+    changes = spectrogram[frames + 3] - spectrogram[frames]
+    jumps = np.abs(changes - np.median(changes, axis=1, keepdims=True)).max(axis=1) > 10
+    return Floored(spectrogram) if jumps.sum() > 0.04 * len(jumps) else spectrogram
 
 
 @cache

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from diarizer.features import FRAME_RATE, Floored, Spectrogram, cepstra, deltas, running_mean
+from diarizer.features import FRAME_RATE, Spectrogram, cepstra, deltas, running_mean, without_holes
 from gmmspec import GMM
 from gmmspec.toolkit import Array
 
@@ -127,7 +127,7 @@ class VoiceSpace:
     def embed(self, spectrogram: Spectrogram, speech: Array) -> Blocks:
         """The blocks of a recording, given a flag for each frame. There must be some speech."""
         flags = np.pad(speech, (0, -len(speech) % BLOCK)).reshape(-1, BLOCK)
-        positions, spectrogram = np.flatnonzero(flags.any(axis=1)), Floored(spectrogram)
+        positions, spectrogram = np.flatnonzero(flags.any(axis=1)), without_holes(spectrogram, speech)
         offset = mean_cepstrum(spectrogram, speech)
         sums, done = np.empty((len(positions), len(self.spread)), np.float32), 0
         for part in self._sections(spectrogram, flags, offset):

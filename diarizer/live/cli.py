@@ -1,6 +1,7 @@
 """The subcommands for live streams."""
 
 import json
+import signal
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -139,7 +140,9 @@ def stream(
     shows_events = output not in (None, STANDARD_STREAM) or not (output or format)
     sound = {"rate": rate, "channels": channels or 1} if rate else {"rate": RATE, "encoding": "f32le"}
     address, chunks = client.socket_url(url, sound), _sound(job.path, bool(rate))
-    chunks = chain([next(chunks, b"")], chunks)  # What cannot be read is refused before there is a stream.
+    # What cannot be read is refused before there is a stream. PyAV would swallow a KeyboardInterrupt meanwhile.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    chunks = chain([next(chunks, b"")], chunks)
 
     def on_event(event: dict[str, Any]) -> None:
         nonlocal latest

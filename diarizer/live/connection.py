@@ -48,7 +48,8 @@ def _is_end(text: str) -> bool:
 class _Connection:
     def __init__(self, service: Service, socket: web.WebSocketResponse) -> None:
         self._service, self._socket, self._clock = service, socket, asyncio.get_running_loop().time
-        self._session, self._gathered, self._opened = Session(service.models), bytearray(), self._clock()
+        self._session, self._gathered = Session(service.models), bytearray()
+        self._lead, self._heard, self._stepped = 0.0, 0.0, self._clock()  # In seconds.
         self._waiting: asyncio.Timeout | None = None
         self._review: asyncio.Task[Review | None] | None = None
 
@@ -60,18 +61,28 @@ class _Connection:
         async with asyncio.timeout(self._service.limits.idle_seconds):
             await self._socket.send_json({"type": kind, **fields})
 
+    async def _next_content(self) -> WSMessage | None:
+        """The next message, unless it is empty or only a sign of life."""
+        await asyncio.sleep(0)  # Messages that are already here would never let another stream run.
+        message = await self._socket.receive()
+        if message.type is WSMsgType.PING:
+            await self._socket.pong(message.data)
+        return None if message.type in (WSMsgType.PING, WSMsgType.PONG) or message.data == b"" else message
+
+    async def _answer_pings(self) -> None:
+        """So that a client does not give up while its final answer is made."""
+        with suppress(ConnectionError):
+            while not self._socket.closed:
+                await self._next_content()
+
     async def _receive(self) -> WSMessage:
-        """The next message that is not empty."""
         service = self._service
         try:
             async with asyncio.timeout(
                 _LULL_SECONDS if service.closing_since else service.limits.idle_seconds
             ) as self._waiting:
                 while not service.closing_since or self._clock() < service.closing_since + _DRAIN_SECONDS:
-                    await asyncio.sleep(
-                        0
-                    )  # Messages that are already here would never let another stream run.
-                    if (message := await self._socket.receive()).data != b"":
+                    if message := await self._next_content():
                         return message
         except TimeoutError:
             if not service.closing_since:
@@ -85,7 +96,11 @@ class _Connection:
     async def _see_to_reviews(self) -> None:
         """A live stream takes a review when one can be had. One that is ahead of the clock can wait for it."""
         session, reviewers = self._session, self._service.reviewers
-        is_ahead = session.seconds > self._clock() - self._opened + 2 and not self._service.closing_since
+        # The lead fades unless sound keeps coming at over twice its speed, so a head start is soon forgotten.
+        gained = session.seconds - self._heard - 2 * (self._clock() - self._stepped)
+        self._lead = min(max(self._lead + gained, 0), 20)
+        self._heard, self._stepped = session.seconds, self._clock()
+        is_ahead = self._lead > 4 and not self._service.closing_since
         if not self._review and session.wants_review and (is_ahead or reviewers.have_time):
             self._review = reviewers.review(session.snapshot())
         if self._review and (is_ahead or self._review.done()):
@@ -137,7 +152,11 @@ class _Connection:
         session.end(converter.drain())
         await self._catch_up()
         await self.send("end", duration=session.seconds)
-        found = await self._service.reviewers.review(session.snapshot()) if session.seconds else None
+        answering = asyncio.create_task(self._answer_pings())
+        try:
+            found = await self._service.reviewers.review(session.snapshot()) if session.seconds else None
+        finally:
+            answering.cancel()
         await self.send("final", **as_document(await asyncio.to_thread(session.conclude, found)))
         return code
 
@@ -178,7 +197,7 @@ async def _converse(service: Service, socket: web.WebSocketResponse, query: Mapp
 async def stream(service: Service, request: web.Request) -> web.StreamResponse:
     # A message far over the limit is cut off before it is read, with only a close code to say why.
     socket = web.WebSocketResponse(
-        max_msg_size=8 * MOST_MESSAGE_BYTES, compress=False, timeout=_DRAIN_SECONDS
+        max_msg_size=8 * MOST_MESSAGE_BYTES, compress=False, autoping=False, timeout=_DRAIN_SECONDS
     )
     if not socket.can_prepare(request):
         return service.refusal(400, "this route takes a WebSocket")

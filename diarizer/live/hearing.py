@@ -46,8 +46,10 @@ class Ear:
         self._noise = np.zeros(0, np.float32)
         self._ratios = self._evidence = np.zeros(0, np.float32)
         self._has_spoken = False
-        self.offset: Array | None = None  # A review sets it.
-        self._cepstrum_sum, self.spoken_frames = np.zeros_like(_USUAL_CEPSTRUM), 0
+        # A review sets these.
+        self.offset: Array | None = None
+        self.has_holes = True
+        self._cepstrum_sum, self._spoken_frames = np.zeros_like(_USUAL_CEPSTRUM), 0
 
     def add(self, sound: Array) -> None:
         self._sound = np.concatenate([self._sound, sound])
@@ -92,7 +94,7 @@ class Ear:
             end - self._memory.forgotten,
             self._memory.length - 1,
         )
-        return np.maximum(last - np.abs(np.arange(last - first, last - end, -1)), 0)
+        return np.asarray(np.maximum(last - np.abs(np.arange(last - first, last - end, -1)), 0))
 
     def cue_window(self) -> Array:
         spectrogram = self._memory.spectrogram
@@ -126,15 +128,16 @@ class Ear:
 
     def excerpt(self, first: int, flags: Array) -> Excerpt:
         places = self._places(first - voices.MARGIN, first + len(flags) + voices.MARGIN)
-        energies = Floored(self._memory.spectrogram)[places]
+        spectrogram = self._memory.spectrogram
+        energies = (Floored(spectrogram) if self.has_holes else spectrogram)[places]
         if self.offset is not None:
             return Excerpt(energies, flags, self.offset)
         # One speaker's mean would take the voice away with the channel. So it counts only as far as it must.
         self._cepstrum_sum += cepstra(
             energies[voices.MARGIN : -voices.MARGIN][flags], len(_USUAL_CEPSTRUM)
         ).sum(axis=0)
-        self.spoken_frames += int(flags.sum())
-        unusual = self._cepstrum_sum / self.spoken_frames - _USUAL_CEPSTRUM
+        self._spoken_frames += int(flags.sum())
+        unusual = self._cepstrum_sum / self._spoken_frames - _USUAL_CEPSTRUM
         return Excerpt(
             energies,
             flags,

@@ -23,6 +23,8 @@ class Converter:
         self._rate, self._channels, self._dtype = check_rate(sample_rate), channels, ENCODINGS[encoding]
         self._resampler = None if self._rate == RATE else av.AudioResampler("flt", "mono", RATE)
         self._split_sample, self._signs = b"", np.ones(channels, np.float32)
+        self._unjudged: list[Array] = []
+        self._unjudged_samples = 0
         self.bytes_per_second = self._rate * channels * self._dtype.itemsize
 
     def _shaped(self, samples: ArrayLike | bytes) -> Array:
@@ -43,13 +45,20 @@ class Converter:
             )
         return array
 
+    def _update_signs(self, part: Array) -> None:
+        """A few samples cannot show whether a channel is upside down, so they are gathered."""
+        self._unjudged.append(part)
+        self._unjudged_samples += len(part)
+        if self._unjudged_samples >= self._rate // 20:
+            _, self._signs = mono(np.concatenate(self._unjudged), self._signs)
+            self._unjudged, self._unjudged_samples = [], 0
+
     def convert(self, samples: ArrayLike | bytes) -> Iterator[Array]:
         array, step = self._shaped(samples), _PIECE_SECONDS * self._rate
         for first in range(0, len(array), step):
             part = finite(as_float(array[first : first + step]))
-            # A few samples cannot show whether a channel is upside down.
-            if self._channels > 1 and len(part) >= self._rate // 20:
-                _, self._signs = mono(part, self._signs)
+            if self._channels > 1:
+                self._update_signs(part)
             sound = np.einsum("tc,c->t", part, self._signs / self._channels, order="F")
             if self._resampler:
                 yield from (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diarizer.bayes import BayesModel
-from diarizer.features import Floored, Spectrogram
+from diarizer.features import Spectrogram, without_holes
 from diarizer.pipeline import clustered
 from diarizer.prior import Prior
 from diarizer.speech import find_speech
@@ -26,6 +26,7 @@ class Review(NamedTuple):
     confidences: Array
     blocks: Blocks
     offset: Array  # The mean cepstrum under which the blocks were embedded.
+    has_holes: bool
 
 
 def review(snapshot: Snapshot, prior: Prior, backend: BackendName) -> Review | None:
@@ -37,5 +38,13 @@ def review(snapshot: Snapshot, prior: Prior, backend: BackendName) -> Review | N
     blocks = prior.voice.embed(spectrogram, speech)
     model = BayesModel(blocks, prior.voice.spread, backend=backend)
     labels, confidences = model.labels(clustered(model))
-    offset = mean_cepstrum(Floored(spectrogram), speech)
-    return Review(snapshot.forgotten, speech, labels.astype(np.int32), confidences, blocks, offset)
+    offset = mean_cepstrum(filled := without_holes(spectrogram, speech), speech)
+    return Review(
+        snapshot.forgotten,
+        speech,
+        labels.astype(np.int32),
+        confidences,
+        blocks,
+        offset,
+        filled is not spectrogram,
+    )

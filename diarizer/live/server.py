@@ -43,7 +43,7 @@ async def _metrics(service: Service, _: web.Request) -> web.Response:
     """In Prometheus's text format."""
     values = {
         "open_streams": len(service.streams),
-        "open_uploads": service.uploads,
+        "open_uploads": len(service.uploads),
         "waiting_steps": service.scorer.waiting,
         "pending_reviews": service.reviewers.busy,
         "sound_seconds_total": service.scorer.steps * STEP / FRAME_RATE,
@@ -77,14 +77,30 @@ def _application(service: Service, token: str | None) -> web.Application:
     return application
 
 
-async def _until_signalled() -> None:
-    """A second signal has its usual effect."""
+def _first_signal() -> asyncio.Event:
+    """A second has its usual effect."""
     loop, signalled, signals = asyncio.get_running_loop(), asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
+
+    def on_signal() -> None:
+        signalled.set()
+        for number in signals:
+            loop.remove_signal_handler(number)
+
     for number in signals:
-        loop.add_signal_handler(number, signalled.set)
-    await signalled.wait()
-    for number in signals:
-        loop.remove_signal_handler(number)
+        loop.add_signal_handler(number, on_signal)
+    return signalled
+
+
+async def _wind_down(service: Service, note: Callable[[str], None]) -> None:
+    """Before aiohttp's own shutdown, which would discard what clients still send."""
+    service.closing_since = asyncio.get_running_loop().time()
+    for hurry in service.streams.values():
+        hurry()
+    if service.streams:
+        note(f"finishing {len(service.streams)} open streams")
+        await asyncio.wait(list(service.streams))
+    if service.uploads:
+        await asyncio.wait(list(service.uploads), timeout=_UPLOAD_GRACE)
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
@@ -99,8 +115,8 @@ async def serve(
     limits: Limits,
     note: Callable[[str], None],
 ) -> None:
-    loop = asyncio.get_running_loop()
-    loop.set_default_executor(quiet_threads(4))
+    signalled = _first_signal()
+    asyncio.get_running_loop().set_default_executor(quiet_threads(4))
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     scorer, reviewers = Scorer(limits.streams, limits.batch), Reviewers(options.prior, options.backend)
     service = Service(options.load(), options, limits, scorer, reviewers)
@@ -110,25 +126,17 @@ async def serve(
         handler_cancellation=True,
         keepalive_timeout=limits.idle_seconds,
         auto_decompress=False,
-        shutdown_timeout=_UPLOAD_GRACE,
+        shutdown_timeout=1,
     )
     await runner.setup()
     scoring = asyncio.create_task(scorer.run())
     try:
         await warm_up(service.models, reviewers)
         await (site := web.TCPSite(runner, host, port, backlog=1024)).start()
-        loop.call_soon(
-            note,
-            f"listening on {URL.build(scheme='http', host=host or '0.0.0.0', port=runner.addresses[0][1])}",
-        )
-        await _until_signalled()
-        service.closing_since = loop.time()
+        note(f"listening on {URL.build(scheme='http', host=host or '0.0.0.0', port=runner.addresses[0][1])}")
+        await signalled.wait()
         await site.stop()
-        for hurry in service.streams.values():
-            hurry()
-        if service.streams:
-            note(f"finishing {len(service.streams)} open streams")
-            await asyncio.wait(list(service.streams))
+        await _wind_down(service, note)
     finally:
         await runner.cleanup()
         scoring.cancel()

@@ -49,7 +49,7 @@ class Service:
     streams: dict[asyncio.Task[Any], Callable[[], None]] = field(
         default_factory=dict
     )  # And how to hurry each.
-    uploads: int = 0
+    uploads: set[asyncio.Task[Any]] = field(default_factory=set)
     closing_since: float | None = None
     totals: Counter[str] = field(default_factory=Counter)
 

@@ -87,7 +87,8 @@ class Session:
         labels, frames = self._memory.adopt(found, self._tracker.unused_labels), np.flatnonzero(found.speech)
         firsts = np.searchsorted(frames, found.blocks.positions * BLOCK)
         blocks = found.blocks._replace(positions=found.blocks.positions + found.forgotten // BLOCK)
-        self.ear.offset, recent = found.offset, self._tracker.recent
+        self.ear.offset, self.ear.has_holes = found.offset, found.has_holes
+        recent = self._tracker.recent
         again = [
             self.ear.excerpt(position * BLOCK, np.arange(BLOCK) < round(length * WINDOW))
             for position, length in zip(recent.positions, recent.lengths, strict=True)

@@ -7,6 +7,7 @@ sends faster than it is served is held back by its own socket.
 import asyncio
 import multiprocessing
 import os
+import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -77,7 +78,7 @@ def _start_reviewer(prior: Path | None, backend: BackendName) -> None:
     global _reviewer_models
     _reviewer_models = as_prior(prior, backend), backend
     os.nice(LOWEST_PRIORITY)
-    os.setpgrp()  # Out of reach of Ctrl-C, after which the final answers are still owed.
+    os.setpgrp()  # Out of reach of a signal to the server's group.
     threadpool_limits(1)
 
     def leave_with_the_server() -> None:
@@ -90,6 +91,15 @@ def _start_reviewer(prior: Path | None, backend: BackendName) -> None:
 
 def _review(snapshot: Snapshot) -> Review | None:
     return review(snapshot, *_reviewer_models)
+
+
+def _submitted(pool: ProcessPoolExecutor, snapshot: Snapshot) -> asyncio.Future[Review | None]:
+    """A process that this starts is born deaf to Ctrl-C, after which the final answers are still owed."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        return asyncio.wrap_future(pool.submit(_review, snapshot))
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class Reviewers:
@@ -107,7 +117,7 @@ class Reviewers:
 
     @property
     def have_time(self) -> bool:
-        """For a review that can wait. One process is left for final answers."""
+        """For a review that can be done without. Those leave one process for the others."""
         return self.busy < max(1, self.count - 1)
 
     def review(self, snapshot: Snapshot) -> asyncio.Task[Review | None]:
@@ -121,10 +131,10 @@ class Reviewers:
     async def _try_twice(self, snapshot: Snapshot) -> Review | None:
         pool = self._pool
         try:
-            return await asyncio.wrap_future(pool.submit(_review, snapshot))
+            return await _submitted(pool, snapshot)
         except BrokenProcessPool:  # The system has killed one.
             self._pool = self._new_pool() if pool is self._pool else self._pool
-            return await asyncio.wrap_future(self._pool.submit(_review, snapshot))
+            return await _submitted(self._pool, snapshot)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

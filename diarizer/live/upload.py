@@ -99,9 +99,13 @@ def _options(request: web.Request) -> dict[str, str]:
 
 
 async def upload(service: Service, request: web.Request) -> web.Response:
-    if service.uploads >= (most := service.limits.uploads):
+    if service.closing_since:
+        return service.refusal(503, "the server is shutting down")
+    if len(service.uploads) >= (most := service.limits.uploads):
         return service.refusal(503, f"the server has its limit of {most} uploads; try again later")
-    service.uploads += 1
+    task = asyncio.current_task()
+    assert task
+    service.uploads.add(task)
     try:
         options = _options(request)
         flags = (options | vars(service.model_options)).items()
@@ -112,7 +116,7 @@ async def upload(service: Service, request: web.Request) -> web.Response:
     except _Refusal as refusal:
         return service.refusal(*refusal.args)
     finally:
-        service.uploads -= 1
+        service.uploads.remove(task)
     service.totals["uploads"] += 1
     return web.Response(
         body=result, content_type=_CONTENT_TYPES.get(options["format"], "text/plain"), charset="utf-8"

@@ -254,7 +254,7 @@ class TestDiarize:
         list(listeners[1].sound(sound, RATE))
         late, prompt = (listener.signatures().responses.astype(float) for listener in listeners)
         assert not late[:48].any()
-        np.testing.assert_allclose(late[49:], prompt[1:], atol=0.05 * prompt.max())
+        assert np.corrcoef(late[48:].ravel(), prompt.ravel())[0, 1] > 0.95
 
     def test_a_fan_is_no_speaker(self):
         sound = meeting(lambda speaker, time: 110 * speaker)

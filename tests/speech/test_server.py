@@ -261,10 +261,19 @@ def test_token_limits_and_shutdown():
         wait_for_metric(server, "open_streams 0", token)
         assert spans(converse(server, pcm(0, 5).tobytes(), END, query=token)[0][-1]) == offline(0, 5)
 
-        with open_stream(server, token) as connection:
+        address = tuple(server.address.split(":"))
+        with open_stream(server, token) as connection, socket.create_connection(address) as upload:
+            upload.sendall(
+                f"POST /diarize{token} HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\nhalf".encode()
+            )
+            assert connection.ping().wait(10)
+            wait_for_metric(server, "open_uploads 1", token)
             connection.send(pcm().tobytes())
             connection.recv()
             os.killpg(server.pid, signal.SIGINT)  # As Ctrl-C does.
+            time.sleep(0.3)
+            upload.sendall(b" more")
             found = events(connection)
+            assert b" 400 " in upload.recv(100)
         assert (spans(found[-1]), connection.close_code) == (offline(), 1001)
         assert server.wait(20) == 0

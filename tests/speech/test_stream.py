@@ -69,7 +69,7 @@ def test_how_the_bytes_are_cut_changes_nothing(cuts):
 
 def test_another_rate_and_two_channels():
     sound = resample_poly(pcm()[: 14 * RATE] / 32768, 441, 160)
-    live, final = run(np.array_split(np.column_stack([sound, -sound]), 50), sample_rate=44_100, channels=2)
+    live, final = run(np.array_split(np.column_stack([sound, -sound]), 1400), sample_rate=44_100, channels=2)
     assert final.duration == pytest.approx(14, abs=0.02)
     np.testing.assert_allclose(spans(final), spans(first_seconds()[1]), atol=0.15)
     assert live[-1].end == pytest.approx(first_seconds()[0][-1].end, abs=0.15)
