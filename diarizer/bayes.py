@@ -147,10 +147,8 @@ class BayesModel:
 
     def divergences(self, speakers: list[Speaker]) -> Array:
         """Summed over the harmonic mean of the two sizes, so that a small, noisy speaker is near everyone."""
-        means, inverses = (
-            np.array([speaker.mean for speaker in speakers]),
-            np.array([1 / s.size for s in speakers]),
-        )
+        means = np.array([speaker.mean for speaker in speakers])
+        inverses = np.array([1 / speaker.size for speaker in speakers])
         return np.asarray((means[:, None] - means) ** 2 @ self._weights * 2 / (inverses[:, None] + inverses))
 
     def _gap(self, a: Speaker, b: Speaker) -> float:

@@ -17,11 +17,9 @@ _EPOCH, _EPOCHS_AROUND = 80, 5  # In blocks: a speaker's seat is judged from 100
 _HABIT = 4.0  # As how many blocks of those the rest of the recording counts.
 # The factors by which place can lower and raise the evidence for two people.
 _SAME_SEAT, _MOVED, _MOST_RESTLESS = 4.0, 2.0, 30.0
-_LEAST_SPELL, _SHORT_SPELL = (
-    2,
-    24,
-)  # In blocks: what counts as taking the floor, and less than anybody stays seated.
-_USUAL = 0.7
+# In blocks: what counts as taking the floor, and less than anybody stays seated.
+_LEAST_SPELL, _SHORT_SPELL = 2, 30
+_USUAL = 0.7  # The quantile of a seat's activity, while others lead, that is its background.
 # A second speaker's seat must be this active, beyond a share of the first's, and be no haunt of the first.
 _SECOND_SPEAKER, _LEAK, _HAUNT = 0.18, 0.05, 0.3
 _MIXED = 0.2  # With more of its sound from other seats, a block teaches nothing about a voice.
@@ -55,14 +53,8 @@ class SeatedModel(BayesModel):
 
     def _background(self) -> Array:
         """How active each seat often is while another leads. Music, a radio or echoes make it so; overlap is rarer."""
-        apart = self._same[self._seat] < _HAUNT
-        return np.array(
-            [
-                np.quantile(own[when], _USUAL) if when.any() else 0
-                for own, when in zip(self._activity.T, apart.T, strict=True)
-            ],
-            np.float32,
-        )
+        seats = zip(self._activity.T, (self._same[self._seat] < _HAUNT).T, strict=True)
+        return np.array([np.quantile(own[when], _USUAL) if when.any() else 0 for own, when in seats], "f")
 
     def _seats_of(self, speaker: Speaker) -> Array:
         counts = self._heard_from[self._fresh[speaker.blocks]].sum(axis=0) + 1e-6
@@ -113,15 +105,12 @@ class SeatedModel(BayesModel):
         seats = np.array([self._seats_of(speaker) for speaker in speakers])
         shared = seats @ self._same @ seats.T
         shared = np.minimum(shared / np.sqrt(np.outer(shared.diagonal(), shared.diagonal())), 1)
-        returns, sizes = (
-            self._alternations(speakers),
-            np.array([len(speaker.blocks) + 1 for speaker in speakers]),
-        )
+        sizes = np.array([len(speaker.blocks) + 1 for speaker in speakers])
         # Sharing a seat says less the more of the recording comes from it.
         rarity = np.minimum(1, 3 * (1 - seats @ self._crowding))
         together = _SAME_SEAT ** (shared * np.minimum.outer(rarity, rarity))
         # One person may change seats, and then sounds a little different, but not again and again between short spells.
-        haste = (returns + 1) * _SHORT_SPELL / np.minimum.outer(sizes, sizes)
+        haste = (self._alternations(speakers) + 1) * _SHORT_SPELL / np.minimum.outer(sizes, sizes)
         restless = np.minimum(1 / _MOVED + haste**4, _MOST_RESTLESS)
         return np.asarray(restless ** np.maximum(0, 1 - 2 * shared) / together)
 
@@ -136,11 +125,9 @@ class SeatedModel(BayesModel):
         """For each frame of speech, who else speaks beside the speaker in `labels`, or -1."""
         frames = np.rint(self._all.lengths * WINDOW).astype(int)
         rows, first = np.arange(len(frames)), labels[np.cumsum(frames) - 1]
-        whereabouts, activity = self._whereabouts(speakers), self._activity
+        reach, activity = self._whereabouts(speakers) @ self._same, self._activity
+        reach /= reach.max(axis=2, keepdims=True)
         epochs, levels = self._positions // _EPOCH, np.empty((len(frames), len(speakers)), np.float32)
-        reach = np.minimum(
-            whereabouts @ self._same / (whereabouts @ self._same).max(axis=2, keepdims=True), 1
-        )
         own = reach[epochs, first]
         elsewhere = activity * (own < _HAUNT)
         for index in range(len(speakers)):

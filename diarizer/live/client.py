@@ -78,10 +78,8 @@ async def converse(
     url: URL, token: str | None, chunks: Iterator[bytes], on_event: Callable[[Event], None]
 ) -> None:
     """Raises ValueError if the stream did not end as the client asked, after any final answer has been passed on."""
-    server, headers = (
-        url.with_query(None).with_user(None),
-        {"Authorization": f"Bearer {token}"} if token else {},
-    )
+    server = url.with_query(None).with_user(None)  # For messages, without any secret.
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
     async with aiohttp.ClientSession() as session:
         try:
             async with asyncio.timeout(_PATIENCE):

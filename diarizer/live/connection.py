@@ -16,6 +16,7 @@ from diarizer.output.formats import as_document
 
 MOST_MESSAGE_BYTES = 2**20
 _PROTOCOL_VERSION = 1
+_MESSAGE_RATE, _EMPTY_RATE = 1000, 100  # For each second of sound, and of the clock.
 _RATES = range(8000, 192_001)
 # On shutdown, sound that is on its way is still taken: until a lull, but only for so long.
 _LULL_SECONDS, _DRAIN_SECONDS = 0.3, 3
@@ -50,6 +51,7 @@ class _Connection:
         self._service, self._socket, self._clock = service, socket, asyncio.get_running_loop().time
         self._session, self._gathered = Session(service.models), bytearray()
         self._lead, self._heard, self._stepped = 0.0, 0.0, self._clock()  # In seconds.
+        self._opened, self._messages, self._empty_messages = self._clock(), 0, 0
         self._waiting: asyncio.Timeout | None = None
         self._review: asyncio.Task[Review | None] | None = None
 
@@ -63,15 +65,24 @@ class _Connection:
 
     async def _next_content(self) -> WSMessage | None:
         """The next message, unless it is empty or only a sign of life."""
-        await asyncio.sleep(0)  # Messages that are already here would never let another stream run.
+        # Messages that are already here would never let another stream run. A flood of tiny ones is slowed down.
+        self._messages += 1
+        seconds = self._clock() - self._opened
+        await asyncio.sleep(0.001 * (self._messages > _MESSAGE_RATE * (seconds + self._session.seconds + 1)))
         message = await self._socket.receive()
+        if message.type not in (WSMsgType.PING, WSMsgType.PONG) and message.data != b"":
+            return message
+        self._empty_messages += 1
+        if self._empty_messages > _EMPTY_RATE * (seconds + self._session.seconds + 1):
+            await self.send("error", message="too many pings or empty messages")
+            raise ConnectionAbortedError  # Closing politely would mean reading the rest of them.
         if message.type is WSMsgType.PING:
             await self._socket.pong(message.data)
-        return None if message.type in (WSMsgType.PING, WSMsgType.PONG) or message.data == b"" else message
+        return None
 
     async def _answer_pings(self) -> None:
         """So that a client does not give up while its final answer is made."""
-        with suppress(ConnectionError):
+        with suppress(ConnectionError, TimeoutError):
             while not self._socket.closed:
                 await self._next_content()
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from diarizer import cues, speech, voices
 from diarizer.audio import RATE
-from diarizer.features import BANDS, FRAME_RATE, HOP, WINDOW, Floored, cepstra, log_energies
+from diarizer.features import FRAME_RATE, HOP, WINDOW, Floored, cepstra, log_energies
 from diarizer.live.memory import Memory
 from diarizer.prior import Prior
 from diarizer.voices import BLOCK, Blocks, Features
@@ -88,13 +88,9 @@ class Ear:
         self.clock, self.frames = self.clock + STEP, self.frames + len(energies)
 
     def _places(self, first: int, end: int) -> Array:
-        """Where frames are stored. Those that have not come yet mirror the latest, which keeps the sound as lively as it is."""
-        first, end, last = (
-            first - self._memory.forgotten,
-            end - self._memory.forgotten,
-            self._memory.length - 1,
-        )
-        return np.asarray(np.maximum(last - np.abs(np.arange(last - first, last - end, -1)), 0))
+        """Where frames are stored. Those yet to come mirror the latest, which keeps the sound as lively."""
+        places, last = np.arange(first, end) - self._memory.forgotten, self._memory.length - 1
+        return np.asarray(np.maximum(last - np.abs(last - places), 0))
 
     def cue_window(self) -> Array:
         spectrogram = self._memory.spectrogram
@@ -109,17 +105,11 @@ class Ear:
         kept = self._ratios[STEP // cues.STEP : -(_RESCORED - STEP) // cues.STEP]
         silence = np.full(_HISTORY // cues.STEP - len(kept) - len(ratios), -speech.MOST_EVIDENCE, np.float32)
         self._ratios = np.concatenate([silence, kept, ratios])
-        evidence = speech.smoothed(self._ratios)
-        self._has_spoken = self._has_spoken or speech.is_certain(evidence)
-        self._evidence, frames = (
-            evidence,
-            np.arange(self.first_new, self.clock - BLOCK * (not self.exhausted)),
-        )
-        return np.asarray(
-            (evidence[(frames - self.clock) // cues.STEP] > speech.THRESHOLD)
-            & (frames >= 0)
-            & (frames < self.frames)
-        )
+        self._evidence = speech.smoothed(self._ratios)
+        self._has_spoken = self._has_spoken or speech.is_certain(self._evidence)
+        frames = np.arange(self.first_new, self.clock if self.exhausted else self.clock - BLOCK)
+        likely = self._evidence[(frames - self.clock) // cues.STEP] > speech.THRESHOLD
+        return np.asarray(likely & (frames >= 0) & (frames < self.frames))
 
     def speech_between(self, first: int, end: int) -> Array:
         """The frames that are speech, by now for good."""
@@ -130,67 +120,54 @@ class Ear:
         places = self._places(first - voices.MARGIN, first + len(flags) + voices.MARGIN)
         spectrogram = self._memory.spectrogram
         energies = (Floored(spectrogram) if self.has_holes else spectrogram)[places]
-        if self.offset is not None:
-            return Excerpt(energies, flags, self.offset)
-        # One speaker's mean would take the voice away with the channel. So it counts only as far as it must.
-        self._cepstrum_sum += cepstra(
-            energies[voices.MARGIN : -voices.MARGIN][flags], len(_USUAL_CEPSTRUM)
-        ).sum(axis=0)
-        self._spoken_frames += int(flags.sum())
+        offset = self._own_offset(energies, flags) if self.offset is None else self.offset
+        return Excerpt(energies, flags, offset)
+
+    def _own_offset(self, energies: Array, flags: Array) -> Array:
+        """One speaker's mean would take the voice away with the channel. So it counts only as far as it must."""
+        spoken = energies[voices.MARGIN : -voices.MARGIN][flags]
+        self._cepstrum_sum += cepstra(spoken, len(_USUAL_CEPSTRUM)).sum(axis=0)
+        self._spoken_frames += len(spoken)
         unusual = self._cepstrum_sum / self._spoken_frames - _USUAL_CEPSTRUM
-        return Excerpt(
-            energies,
-            flags,
-            _USUAL_CEPSTRUM + unusual * (1 - 0.9 / (1 + (np.linalg.norm(unusual) / _USUAL_REACH) ** 6)),
-        )
+        share = 1 - 0.9 / (1 + (np.linalg.norm(unusual) / _USUAL_REACH) ** 6)
+        return np.asarray(_USUAL_CEPSTRUM + share * unusual, np.float32)
 
 
 def embed(excerpts: Sequence[Excerpt], prior: Prior) -> Array:
     """The sums of all their blocks that have speech, in order."""
     if not excerpts:
         return np.zeros((0, len(prior.voice.spread)), np.float32)
-    offsets = np.repeat([each.offset for each in excerpts], [len(each.energies) for each in excerpts], axis=0)
-    features = voices.features_of(
-        np.concatenate([each.energies for each in excerpts]), offsets.astype(np.float32)
-    )
+    lengths = [len(each.energies) for each in excerpts]
+    offsets = np.repeat([each.offset for each in excerpts], lengths, axis=0)
+    features = voices.features_of(np.concatenate([each.energies for each in excerpts]), offsets)
     flags = np.concatenate([each.speech for each in excerpts]).reshape(-1, BLOCK)
-    starts = np.cumsum([0, *(len(each.energies) for each in excerpts[:-1])])
-    rows = np.concatenate(
-        [start + np.arange(len(each.speech)) for start, each in zip(starts, excerpts, strict=True)]
-    )
-    rows = rows[flags.any(axis=1).repeat(BLOCK)]
-    return prior.voice.project(Features(*(values[rows] for values in features)), flags[flags.any(axis=1)])
+    placed = zip(np.cumsum([0, *lengths[:-1]]), excerpts, strict=True)
+    rows = np.concatenate([start + np.arange(len(each.speech)) for start, each in placed])
+    rows = rows[(spoken := flags.any(axis=1)).repeat(BLOCK)]
+    return prior.voice.project(Features(*(values[rows] for values in features)), flags[spoken])
 
 
 def hear(ears: Sequence[Ear], prior: Prior, backend: BackendName) -> list[Blocks]:
     """Take a step with each."""
-    sound = np.zeros((len(ears) + 1, STEP * HOP + _OVERHANG), np.float32)
-    counts = [ear.take_sound(row) for ear, row in zip(ears, sound, strict=False)]
-    energies = log_energies(sound.ravel()[: sound[:-1].size + _OVERHANG], backend).reshape(
-        len(ears), -1, BANDS
-    )
-    for ear, own, count in zip(ears, energies, counts, strict=True):
-        ear.remember(own[:count])
 
-    found = cues.cues_above_noise(np.concatenate([ear.cue_window() for ear in ears]))
-    found = found.reshape(len(ears), -1, found.shape[1])[
-        :, _CUE_MARGIN // cues.STEP : -_CUE_MARGIN // cues.STEP
-    ]
-    ratios = speech.ratios([prior.speech, prior.nonspeech], found.reshape(-1, found.shape[2])).reshape(
-        len(ears), -1
-    )
-    flags = [ear.judge(own) for ear, own in zip(ears, ratios, strict=True)]
+    def by_ear(values: Array) -> Array:
+        return values.reshape(len(ears), -1, *values.shape[1:])
+
+    sound = np.zeros(len(ears) * (STEP * HOP + _OVERHANG) + _OVERHANG, np.float32)
+    counts = [ear.take_sound(row) for ear, row in zip(ears, by_ear(sound[:-_OVERHANG]), strict=True)]
+    for ear, energies, count in zip(ears, by_ear(log_energies(sound, backend)), counts, strict=True):
+        ear.remember(energies[:count])
+
+    found = by_ear(cues.cues_above_noise(np.concatenate([ear.cue_window() for ear in ears])))
+    inner = found[:, _CUE_MARGIN // cues.STEP : -_CUE_MARGIN // cues.STEP]
+    ratios = speech.ratios([prior.speech, prior.nonspeech], inner.reshape(-1, inner.shape[2]))
+    flags = [ear.judge(own) for ear, own in zip(ears, by_ear(ratios), strict=True)]
 
     excerpts = [ear.excerpt(ear.first_new, own) for ear, own in zip(ears, flags, strict=True) if own.any()]
     sums, blocks = embed(excerpts, prior), []
     for ear, own in zip(ears, flags, strict=True):
         spoken = np.flatnonzero(lengths := own.reshape(-1, BLOCK).sum(axis=1))
         mine, sums = sums[: len(spoken)], sums[len(spoken) :]
-        blocks.append(
-            Blocks(
-                spoken + ear.first_new // BLOCK,
-                (lengths[spoken] / voices.WINDOW).astype(np.float32),
-                mine,
-            )
-        )
+        windows = (lengths[spoken] / voices.WINDOW).astype(np.float32)
+        blocks.append(Blocks(spoken + ear.first_new // BLOCK, windows, mine))
     return blocks

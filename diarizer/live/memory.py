@@ -1,14 +1,13 @@
 """What a stream remembers: its latest minutes, examples of earlier speakers, and the turns of the rest."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from diarizer.features import BANDS, FRAME_RATE, Spectrogram
 from diarizer.live.review import Review, Snapshot
 from diarizer.pipeline import PAUSE_WITHIN_TURN
-from diarizer.turns import Turn, stretches
+from diarizer.turns import Turn, joined, stretches
 from diarizer.voices import BLOCK
 from gmmspec.toolkit import Array
 
@@ -47,10 +46,8 @@ class Memory:
         """What was reported for these frames of the stream."""
         self._frames["heard"][places := frames - self.forgotten] = labels
         new = places >= self._reviewed
-        self._frames["reviewed"][places[new]], self._frames["confidence"][places[new]] = (
-            labels[new],
-            confidences[new],
-        )
+        self._frames["reviewed"][places[new]] = labels[new]
+        self._frames["confidence"][places[new]] = confidences[new]
 
     def snapshot(self) -> Snapshot:
         return Snapshot(
@@ -60,14 +57,15 @@ class Memory:
     def adopt(self, review: Review, unused_labels: Iterator[int]) -> Array:
         """Take a review's speakers, under the labels that they mostly had. Returns those, for each frame of speech."""
         frames = self._frames[: len(review.speech)]
+        # What an earlier review said counts twice.
         earlier = np.concatenate([frames[name][review.speech] for name in ("heard", "reviewed", "reviewed")])
-        pairs, votes = np.unique(
-            np.tile(review.labels, 3).astype(np.int64) << 32 | earlier, return_counts=True
-        )
+        width = int(earlier.max()) + 1
+        pairs, votes = np.unique(np.tile(review.labels, 3) * np.int64(width) + earlier, return_counts=True)
         matches: dict[int, int] = {}
         for pair in pairs[np.argsort(-votes, kind="stable")].tolist():
-            if (label := pair & 0xFFFFFFFF) and label not in matches.values():
-                matches.setdefault(pair >> 32, label)
+            found, label = divmod(pair, width)
+            if label and label not in matches.values():
+                matches.setdefault(found, label)
         table = np.array(
             [matches.get(index) or next(unused_labels) for index in range(review.labels.max() + 1)]
         )
@@ -82,22 +80,15 @@ class Memory:
 
     def turns(self, end: int | None = None) -> list[Turn]:
         """All up to a stored frame, with the label as the speaker."""
-        places = (
-            np.flatnonzero(self._frames["reviewed"][self._examples : end or self.length]) + self._examples
+        places = self._examples + np.flatnonzero(
+            self._frames["reviewed"][self._examples : end or self.length]
         )
         frames = self._frames[places]
         found = stretches(
             places + self.forgotten, frames["reviewed"], frames["confidence"], FRAME_RATE, PAUSE_WITHIN_TURN
         )
         turns, later = list(self._settled), list(found)
-        if (
-            turns
-            and later
-            and turns[-1].speaker == later[0].speaker
-            and later[0].start - turns[-1].end < PAUSE_WITHIN_TURN
-        ):
-            later[0] = replace(later[0], start=turns.pop().start)
-        return turns + later
+        return turns[:-1] + joined(turns[-1:] + later[:1], PAUSE_WITHIN_TURN) + later[1:]
 
     def _forget(self) -> None:
         """Settle all but the last third. The latest speakers leave examples, by which reviews know them again."""

@@ -113,9 +113,22 @@ class Session:
 
     def _recognise(self, label: int, speech: Array) -> None:
         if self.models.recognizer:
-            self._names[label] = self.models.recognizer.match(
-                self._memory.spectrogram, speech, None, THRESHOLD
-            ).name
+            match = self.models.recognizer.match(self._memory.spectrogram, speech, None, THRESHOLD)
+            self._names[label] = match.name
+
+    def _count_and_name(self, labels: Array) -> None:
+        """A name is sought at first, and each time that a speaker's speech doubles, until there is plenty."""
+        for label, count in Counter(labels.tolist()).items():
+            before = self._spoken[label]
+            self._spoken[label] += count
+            has_doubled = self._spoken[label].bit_length() > before.bit_length()
+            if self.models.recognizer and has_doubled and before < _NAMING_SPAN:
+                ahead = self.ear.speech_between(self._told, self.ear.clock)
+                own = ahead[self._tracker.labels_at(ahead // BLOCK)[0] == label]
+                speech = self._memory.heard == label
+                speech[own - self._memory.forgotten] = True
+                if speech.sum() >= _FIRST_NAMING:
+                    self._recognise(label, speech)
 
     def report(self, blocks: Blocks) -> list[LiveTurn]:
         due = self.ear.clock if self.ear.exhausted else max(self.ear.clock - _DELAY, 0)
@@ -125,26 +138,12 @@ class Session:
         if not labels.any():
             return []
         self._memory.note(frames, labels, confidences)
-        for label, count in Counter(labels.tolist()).items():
-            before = self._spoken[label]
-            self._spoken[label] += count
-            # At first, and each time that the speaker's speech doubles, until there is plenty.
-            if self.models.recognizer and (
-                not before
-                or (before < _NAMING_SPAN and self._spoken[label].bit_length() > before.bit_length())
-            ):
-                speech = self._memory.heard == label
-                ahead = self.ear.speech_between(due, self.ear.clock)
-                speech[
-                    ahead[self._tracker.labels_at(ahead // BLOCK)[0] == label] - self._memory.forgotten
-                ] = True
-                if speech.sum() >= _FIRST_NAMING:
-                    self._recognise(label, speech)
+        self._count_and_name(labels)
         turns = []
         for turn in stretches(frames, labels, confidences, FRAME_RATE, PAUSE_WITHIN_TURN):
-            speaker = f"speaker_{turn.speaker}"
+            speaker, name = f"speaker_{turn.speaker}", self._names.get(int(turn.speaker))
             goes_on = speaker == self._last.speaker and turn.start - self._last.end < PAUSE_WITHIN_TURN
-            start, name = self._last.end if goes_on else turn.start, self._names.get(int(turn.speaker))
+            start = self._last.end if goes_on else turn.start
             self._last = LiveTurn(start, turn.end, speaker, name, turn.confidence)
             turns.append(self._last)
         return turns

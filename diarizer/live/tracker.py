@@ -13,7 +13,7 @@ from diarizer.voices import Blocks
 from gmmspec.toolkit import Array, BackendName, sticky_posteriors
 
 # Amounts of speech are in `voices.WINDOW`s.
-RECENT_BLOCKS = 12  # Their labels can still change, as far as the speakers' models go.
+_RECENT_BLOCKS = 12  # Their labels can still change, as far as the speakers' models go.
 _NOISE = 1.7  # The variance of one window, allowing for directions that are not independent.
 _MOST_CERTAIN = 5.0  # A voice drifts, so more speech makes its mean no surer.
 # Log-likelihood ratios: below which a speaker is new, below which one outlasts a review, and above which two are one.
@@ -36,12 +36,11 @@ class Tracker:
 
     def _likeness(self, sums: Array, sizes: Array, their_sums: Array, their_sizes: Array) -> Array:
         """The log-likelihood ratio of one speaker against two, for each pair, after normalising lengths."""
-
+        ours, theirs = slice(len(sums)), slice(len(sums), None)
         sizes = np.minimum(np.concatenate([sizes, their_sizes]) + 1e-3, _MOST_CERTAIN)[:, None]
-        vectors, ours, theirs = np.concatenate([sums, their_sums]), slice(len(sums)), slice(len(sums), None)
-        vectors /= np.sqrt(
-            np.vecdot(vectors, vectors / (self._spread + 1 / sizes)) / len(self._spread) + 1e-20
-        )[:, None]
+        vectors = np.concatenate([sums, their_sums])
+        lengths = np.vecdot(vectors, vectors / (self._spread + 1 / sizes)) / len(self._spread)
+        vectors /= np.sqrt(lengths + 1e-20)[:, None]
         means, noises = vectors[ours], _NOISE / sizes
         trust = self._spread / (self._spread + noises[theirs])
         same, anyone = trust * noises[theirs] + noises[ours, None], self._spread + noises[ours]
@@ -50,19 +49,16 @@ class Tracker:
 
     def _with_recent(self, blocks: slice) -> tuple[Array, Array]:
         owners = (self._labels[:, None] == self._recent_labels[blocks]).astype(np.float32)
-        return self._sums + owners @ self.recent.sums[blocks], self._sizes + owners @ self.recent.lengths[
-            blocks
-        ]
+        sums = self._sums + owners @ self.recent.sums[blocks]
+        return sums, self._sizes + owners @ self.recent.lengths[blocks]
 
     def _keep(self, kept: Array) -> None:
         self._labels, self._sums, self._sizes = self._labels[kept], self._sums[kept], self._sizes[kept]
 
     def _add_speaker(self, first_block: int) -> None:
         if len(self._labels) >= _MOST_SPEAKERS:
-            self._keep(
-                np.arange(len(self._labels))
-                != (self._sizes + 1e6 * np.isin(self._labels, self._recent_labels)).argmin()
-            )
+            sizes = np.where(np.isin(self._labels, self._recent_labels), np.inf, self._sizes)
+            self._keep(np.arange(len(sizes)) != sizes.argmin())
         self._labels = np.append(self._labels, next(self.unused_labels))
         self._sums, self._sizes = np.pad(self._sums, ((0, 1), (0, 0))), np.pad(self._sizes, (0, 1))
         self._recent_labels[first_block:], self._confidences[first_block:] = self._labels[-1], 0.5
@@ -85,44 +81,56 @@ class Tracker:
         if not sizes.all():
             self._keep(sizes > 0)
 
+    def _append(self, blocks: Blocks) -> None:
+        """The oldest of the recent blocks make room, and become part of their speakers."""
+        leaving = max(len(self._recent_labels) + len(blocks.positions) - _RECENT_BLOCKS, 0)
+        self._sums, self._sizes = self._with_recent(slice(leaving))
+        fields = zip(self.recent, blocks, strict=True)
+        self.recent = Blocks(*(np.concatenate([old[leaving:], new]) for old, new in fields))
+        unlabelled = np.zeros(len(blocks.positions), int)
+        self._recent_labels = np.concatenate([self._recent_labels[leaving:], unlabelled])
+
+    def _voices(self, reported: int) -> tuple[Array, Array]:
+        """Sums and sizes without the very blocks in question, unless those are nearly all that there is."""
+        if (known := self._sizes >= _ESTABLISHED).all():
+            return self._sums, self._sizes
+        sums, sizes = self._with_recent(slice(reported or None))
+        sums[known], sizes[known] = self._sums[known], self._sizes[known]
+        return sums, sizes
+
+    def _assign(self, sums: Array) -> None:
+        weights = self._spread / (self._spread + 1)
+        directions = sums * weights / np.sqrt(sums**2 @ weights + 1e-20)[:, None]
+        scores, shares = _SHARPNESS * self.recent.sums @ directions.T, np.full(len(sums), 1 / len(sums))
+        posteriors = sticky_posteriors(scores, staying(self.recent.positions), shares, self._backend)
+        self._recent_labels = self._labels[posteriors.argmax(axis=1)]
+        self._confidences = posteriors.max(axis=1)
+
+    def _look_for_newcomer(self, sums: Array, sizes: Array, latest_start: int) -> None:
+        """Somebody who speaks from one of the recent blocks until now, and is like nobody."""
+        tail_sums = np.cumsum(self.recent.sums[::-1], axis=0)[::-1]
+        tail_sizes = np.cumsum(self.recent.lengths[::-1])[::-1]
+        if starts := min(latest_start + 1, np.count_nonzero(tail_sizes >= _LEAST_NEW)):
+            best = self._likeness(tail_sums[:starts], tail_sizes[:starts], sums, sizes).max(axis=1)
+            if best.min() < _NEW:
+                self._add_speaker(int(best.argmin()))
+
     def hear(self, blocks: Blocks, told: int, due: int) -> None:
-        """Take new blocks, and label the recent ones. Those before position `told` have been reported, and those before `due` are about to be."""
+        """Take new blocks, and label the recent ones.
+
+        Those before position `told` have been reported, and those before `due` are about to be.
+        """
         if not len(blocks.positions) and not (self.recent.positions >= told).any():
             return
-        leaving = max(len(self._recent_labels) + len(blocks.positions) - RECENT_BLOCKS, 0)
-        self._sums, self._sizes = self._with_recent(slice(leaving))
-        self.recent = Blocks(
-            *(np.concatenate([old[leaving:], new]) for old, new in zip(self.recent, blocks, strict=True))
-        )
-        self._recent_labels = np.concatenate(
-            [self._recent_labels[leaving:], np.zeros(len(blocks.positions), int)]
-        )
-        reported, ripe = np.searchsorted(self.recent.positions, [told, due])
+        self._append(blocks)
         if not len(self._labels):
             self._confidences = np.ones(len(self._recent_labels))
             self._add_speaker(0)
             return
-        # A voice is judged without the very blocks in question, unless they are nearly all that there is of it.
-        sums, sizes = self._sums, self._sizes
-        if not (known := sizes >= _ESTABLISHED).all():
-            sums, sizes = self._with_recent(slice(reported or None))
-            sums[known], sizes[known] = self._sums[known], self._sizes[known]
-        weights = self._spread / (self._spread + 1)
-        directions = sums * weights / np.sqrt(sums**2 @ weights + 1e-20)[:, None]
-        scores, shares = _SHARPNESS * self.recent.sums @ directions.T, np.full(len(sizes), 1 / len(sizes))
-        posteriors = sticky_posteriors(scores, staying(self.recent.positions), shares, self._backend)
-        self._recent_labels, self._confidences = (
-            self._labels[posteriors.argmax(axis=1)],
-            posteriors.max(axis=1),
-        )
-
-        tail_sums, tail_sizes = (
-            np.cumsum(each[::-1], axis=0)[::-1] for each in (self.recent.sums, self.recent.lengths)
-        )
-        if starts := min(ripe + 1, np.count_nonzero(tail_sizes >= _LEAST_NEW)):
-            best = self._likeness(tail_sums[:starts], tail_sizes[:starts], sums, sizes).max(axis=1)
-            if best.min() < _NEW:
-                self._add_speaker(int(best.argmin()))
+        reported, ripe = np.searchsorted(self.recent.positions, [told, due])
+        sums, sizes = self._voices(reported)
+        self._assign(sums)
+        self._look_for_newcomer(sums, sizes, ripe)
         self._merge_if_known()
 
     def labels_at(self, positions: Array) -> tuple[Array, Array]:

@@ -154,6 +154,12 @@ def test_a_bad_stream_is_told_why(server, query, message, cause, code):
     assert closed_with == code
 
 
+def test_a_flood_of_pongs_is_cut_off(server):
+    with open_stream(server) as connection:
+        connection.socket.sendall(b"\x8a\x80mask" * 5000)
+        assert events(connection)[-1]["message"] == "too many pings or empty messages"
+
+
 def test_other_origins_and_names_are_refused(server):
     for origin in ("http://example.test", "null", "http://127.0.0.1:1"):
         with pytest.raises(InvalidStatus, match="403"):
