@@ -124,11 +124,14 @@ class VoiceSpace:
         """The sums of blocks, given as for `Background.statistics`."""
         return np.asarray(self.background.statistics(features, counted) @ self.projection / WINDOW)
 
-    def embed(self, spectrogram: Spectrogram, speech: Array) -> Blocks:
-        """The blocks of a recording, given a flag for each frame. There must be some speech."""
+    def embed(self, spectrogram: Spectrogram, speech: Array, offset: Array | None = None) -> Blocks:
+        """The blocks of a recording, given a flag for each frame. There must be some speech.
+
+        `offset` is taken from the cepstra, by default their mean.
+        """
         flags = np.pad(speech, (0, -len(speech) % BLOCK)).reshape(-1, BLOCK)
         positions, spectrogram = np.flatnonzero(flags.any(axis=1)), without_holes(spectrogram, speech)
-        offset = mean_cepstrum(spectrogram, speech)
+        offset = mean_cepstrum(spectrogram, speech) if offset is None else offset
         sums, done = np.empty((len(positions), len(self.spread)), np.float32), 0
         for part in self._sections(spectrogram, flags, offset):
             sums[done : (done := done + len(part))] = part

@@ -16,9 +16,9 @@ _STRAY = 0.01  # The chance that a block seems to come from a seat that is not i
 _EPOCH, _EPOCHS_AROUND = 80, 5  # In blocks: a speaker's seat is judged from 100 s.
 _HABIT = 4.0  # As how many blocks of those the rest of the recording counts.
 # The factors by which place can lower and raise the evidence for two people.
-_SAME_SEAT, _MOVED, _MOST_RESTLESS = 4.0, 2.0, 30.0
+_SAME_SEAT, _MOVED, _MOST_RESTLESS = 4.0, 2.0, 100.0
 # In blocks: what counts as taking the floor, and less than anybody stays seated.
-_LEAST_SPELL, _SHORT_SPELL = 2, 30
+_LEAST_SPELL, _SHORT_SPELL = 2, 42
 _USUAL = 0.7  # The quantile of a seat's activity, while others lead, that is its background.
 # A second speaker's seat must be this active, beyond a share of the first's, and be no haunt of the first.
 _SECOND_SPEAKER, _LEAK, _HAUNT = 0.18, 0.05, 0.3

@@ -13,6 +13,7 @@ from diarizer import cues, speech, voices
 from diarizer.audio import RATE
 from diarizer.features import FRAME_RATE, HOP, WINDOW, Floored, cepstra, log_energies
 from diarizer.live.memory import Memory
+from diarizer.live.review import USUAL_CEPSTRUM, live_offset
 from diarizer.prior import Prior
 from diarizer.voices import BLOCK, Blocks, Features
 from gmmspec.toolkit import Array, BackendName
@@ -22,11 +23,6 @@ _CUE_MARGIN, _RESCORED = STEP, 2 * STEP
 _HISTORY = 10 * STEP
 _NOISE_SPAN, _NOISE_INTERVAL = 40 * FRAME_RATE, 8 * STEP
 _OVERHANG = WINDOW - HOP  # In samples.
-# The mean cepstrum of the shipped prior's training speech, and the distance beyond which a channel is of another kind.
-_USUAL_CEPSTRUM = np.pad(
-    np.array([11.9, 1.1, 4.2, -0.4, -0.4, -1.0, -0.7], np.float32), (0, 25), constant_values=-0.2
-)
-_USUAL_REACH = 16.0
 
 
 class Excerpt(NamedTuple):
@@ -49,7 +45,7 @@ class Ear:
         # A review sets these.
         self.offset: Array | None = None
         self.has_holes = True
-        self._cepstrum_sum, self._spoken_frames = np.zeros_like(_USUAL_CEPSTRUM), 0
+        self._cepstrum_sum, self._spoken_frames = np.zeros_like(USUAL_CEPSTRUM), 0
 
     def add(self, sound: Array) -> None:
         self._sound = np.concatenate([self._sound, sound])
@@ -124,13 +120,10 @@ class Ear:
         return Excerpt(energies, flags, offset)
 
     def _own_offset(self, energies: Array, flags: Array) -> Array:
-        """One speaker's mean would take the voice away with the channel. So it counts only as far as it must."""
         spoken = energies[voices.MARGIN : -voices.MARGIN][flags]
-        self._cepstrum_sum += cepstra(spoken, len(_USUAL_CEPSTRUM)).sum(axis=0)
+        self._cepstrum_sum += cepstra(spoken, len(USUAL_CEPSTRUM)).sum(axis=0)
         self._spoken_frames += len(spoken)
-        unusual = self._cepstrum_sum / self._spoken_frames - _USUAL_CEPSTRUM
-        share = 1 - 0.9 / (1 + (np.linalg.norm(unusual) / _USUAL_REACH) ** 6)
-        return np.asarray(_USUAL_CEPSTRUM + share * unusual, np.float32)
+        return live_offset(self._cepstrum_sum / self._spoken_frames)
 
 
 def embed(excerpts: Sequence[Excerpt], prior: Prior) -> Array:

@@ -49,9 +49,9 @@ class Memory:
         self._frames["reviewed"][places[new]] = labels[new]
         self._frames["confidence"][places[new]] = confidences[new]
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, is_last: bool) -> Snapshot:
         return Snapshot(
-            Spectrogram.over(self._energies[: self.length].copy()), self._examples, self.forgotten
+            Spectrogram.over(self._energies[: self.length].copy()), self._examples, self.forgotten, is_last
         )
 
     def adopt(self, review: Review, unused_labels: Iterator[int]) -> Array:

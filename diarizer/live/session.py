@@ -79,10 +79,10 @@ class Session:
     def snapshot(self) -> Snapshot:
         spoken = self._spoken.total()
         self._next_review = spoken + min(max(_FIRST_REVIEW, int(0.4 * spoken)), _MOST_BETWEEN_REVIEWS)
-        return self._memory.snapshot()
+        return self._memory.snapshot(self.ear.ended)
 
     def adopt(self, found: Review | None) -> None:
-        if found is None or found.forgotten != self._memory.forgotten:
+        if found is None or found.blocks is None or found.forgotten != self._memory.forgotten:
             return
         labels, frames = self._memory.adopt(found, self._tracker.unused_labels), np.flatnonzero(found.speech)
         firsts = np.searchsorted(frames, found.blocks.positions * BLOCK)
