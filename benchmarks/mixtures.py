@@ -68,7 +68,8 @@ def resident_megabytes(field):
 
 def run_one(name, covariance, means, frames, whole_call, default_fit):
     warnings.simplefilter("ignore")
-    signal.alarm(240)  # Ends this process. JAX has been seen to hang on two cores.
+    # It ends this process. JAX has been seen to hang on two cores.
+    signal.alarm(240 if name in ("gmmspec", "sklearn") else 75)
     contender = CONTENDERS[name](covariance, means, frames)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before, start = resident_megabytes("VmRSS"), time.perf_counter()

@@ -110,7 +110,7 @@ class SeatedModel(BayesModel):
         rarity = np.minimum(1, 3 * (1 - seats @ self._crowding))
         together = _SAME_SEAT ** (shared * np.minimum.outer(rarity, rarity))
         # One person may change seats, and then sounds a little different, but not again and again between short spells.
-        haste = (self._alternations(speakers) + 1) * _SHORT_SPELL / np.minimum.outer(sizes, sizes)
+        haste = (self._alternations(speakers) + 0.6) * _SHORT_SPELL / np.minimum.outer(sizes, sizes)
         restless = np.minimum(1 / _MOVED + haste**4, _MOST_RESTLESS)
         return np.asarray(restless ** np.maximum(0, 1 - 2 * shared) / together)
 
