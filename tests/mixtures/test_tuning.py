@@ -15,7 +15,7 @@ from gmmspec import FallbackWarning, engine
 from gmmspec.backends import BACKENDS
 from gmmspec.errors import StoreError
 from gmmspec.tuning import choice, measure, store
-from gmmspec.tuning.spaces import SPACES, Problem
+from gmmspec.tuning.spaces import SPACES, Problem, space_for
 from gmmspec.tuning.timings import Timing, read_timings, shipped_timings, write_timings
 
 CPU = BACKENDS["openmp"]
@@ -181,4 +181,4 @@ def test_shipped_timings_are_of_the_present_variants():
     assert shipped_timings()
     for timing in shipped_timings():
         assert timing.template_version == BACKENDS[timing.backend].template_version
-        assert timing.variant in {variant.name for variant in SPACES[timing.backend]}
+        assert timing.variant in {variant.name for variant in space_for(timing.backend, timing.form)}
