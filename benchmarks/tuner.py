@@ -8,7 +8,7 @@ from statistics import geometric_mean
 import numpy as np
 from mixtures import print_table
 
-from gmmspec.backends import BACKENDS
+from gmmspec.backends import BACKENDS, TASKS
 from gmmspec.jit import default_threads
 from gmmspec.tuning import choice, measure, store
 from gmmspec.tuning.location import may_hold_timings
@@ -39,7 +39,9 @@ def print_winners(known):
 def main():
     device, threads, rng = CPU.device().name, default_threads(), np.random.default_rng(1)
     timings = (store.read(device) if may_hold_timings() else []) + shipped_timings()
-    known = choice.contests(t for t in timings if t.device == device and t.dtype == "float32")
+    known = choice.contests(
+        t for t in timings if t.device == device and t.dtype == "float32" and t.form not in TASKS
+    )
     print_winners(known)
     losses = {v.name: [regret(contest, v.name) for contest in known] for v in SPACES["openmp"]}
     single = min(losses, key=lambda name: geometric_mean(losses[name]))

@@ -53,6 +53,7 @@ class Session:
         self._told, self._last = 0, LiveTurn(0, 0, "", None, 0)
         self._spoken: Counter[int] = Counter()  # Frames for each label.
         self._names: dict[int, str | None] = {}
+        self._speakers: dict[str, str] = {}
         self._next_review = _FIRST_REVIEW
 
     def add(self, sound: Array) -> None:
@@ -106,10 +107,14 @@ class Session:
                 speech[found.speech] = labels == label
                 self._recognise(label, speech)
         turns = (
-            replace(t, speaker=self._names.get(int(t.speaker)) or f"speaker_{t.speaker}")
+            replace(t, speaker=self._names.get(int(t.speaker)) or self._speaker(t.speaker))
             for t in self._memory.turns()
         )
         return Diarization(tuple(turns), "stream", self.seconds)
+
+    def _speaker(self, label: str) -> str:
+        """Numbered as they are first reported, since many labels never are."""
+        return self._speakers.setdefault(label, f"speaker_{len(self._speakers) + 1}")
 
     def _recognise(self, label: int, speech: Array) -> None:
         if self.models.recognizer:
@@ -141,7 +146,7 @@ class Session:
         self._count_and_name(labels)
         turns = []
         for turn in stretches(frames, labels, confidences, FRAME_RATE, PAUSE_WITHIN_TURN):
-            speaker, name = f"speaker_{turn.speaker}", self._names.get(int(turn.speaker))
+            speaker, name = self._speaker(turn.speaker), self._names.get(int(turn.speaker))
             goes_on = speaker == self._last.speaker and turn.start - self._last.end < PAUSE_WITHIN_TURN
             start = self._last.end if goes_on else turn.start
             self._last = LiveTurn(start, turn.end, speaker, name, turn.confidence)
