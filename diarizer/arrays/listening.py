@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diarizer.arrays.geometry import Geometry, unit_vectors
-from diarizer.arrays.stft import Stft, loudness, phases_only
+from diarizer.arrays.stft import Stft, in_whole, loudness, phases_only
 from diarizer.audio import RATE, Recording, mixed, read_channels
 from gmmspec.toolkit import Array, BackendName, music_spectra
 
@@ -98,10 +98,9 @@ class Listener:
             signatures = self._respond(spectra, [(slice(None), leads)])
             around = np.vstack([before, signatures, signatures[-1:]])
             aims, before = (around[:-2] + 2 * signatures + around[2:]).argmax(axis=1), signatures[-1:]
-            frames, missing = spectra.shape[1], -spectra.shape[1] % _BLOCK_FRAMES
-            whole = np.pad(spectra, ((0, 0), (0, missing), (0, 0))) if missing else spectra
+            whole = in_whole(spectra, _BLOCK_FRAMES)
             beam = whole.reshape(len(whole), len(aims), _BLOCK_FRAMES, -1) @ weights[:, aims, :, None]
-            yield beam.reshape(len(beam), -1, 1)[:, :frames]
+            yield beam.reshape(len(beam), -1, 1)[:, : spectra.shape[1]]
 
     def _with_delays(self, chunks: Iterator[Array]) -> Iterator[Array]:
         """The chunks as they are."""
@@ -126,9 +125,8 @@ class Listener:
             yield np.zeros((late, len(channels)), np.float32)
             for chunk in chain([first], chunks):
                 passed.append(chunk)
-                yield chunk[
-                    :, channels % chunk.shape[1]
-                ]  # Files that were joined can lose channels on the way.
+                # Files that were joined can lose channels on the way.
+                yield chunk[:, channels % chunk.shape[1]]
 
         for spectra in self._stft.analyse(paired(), _SECTION_FRAMES):
             self._respond(spectra, pairs)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diarizer.arrays.geometry import SPEED_OF_SOUND, ArraySpec, Geometry, as_geometry
-from diarizer.arrays.stft import Stft, loudness, phases_only
+from diarizer.arrays.stft import Stft, in_whole, loudness, phases_only
 from diarizer.audio import RATE, Recording
 from gmmspec.toolkit import Array, BackendName, music_spectra
 
@@ -68,9 +68,7 @@ class Music:
         return np.asarray(2 * np.pi * RATE / _SIZE * self._geometry.leads(azimuths, elevations), np.float32)
 
     def _decomposed(self, spectra: Array) -> Cells:
-        spectra, frames = spectra[self.bins], _CELL_FRAMES * _WINDOW_STEPS
-        if missing := -spectra.shape[1] % frames:
-            spectra = np.pad(spectra, ((0, 0), (0, missing), (0, 0)))
+        spectra = in_whole(spectra[self.bins], _CELL_FRAMES * _WINDOW_STEPS)
         bins, _, channels = spectra.shape
         level = np.log(np.einsum("bsf->sb", loudness(spectra).reshape(bins, -1, _CELL_FRAMES)) + 1e-20)
         level -= np.sort(level, axis=0)[len(level) // 5]
@@ -96,15 +94,17 @@ class Music:
         frames = _CELL_FRAMES * _WINDOW_STEPS * _SECTION_WINDOWS
         return map(self._decomposed, Stft(_HOP, _SIZE, self._backend).analyse(chunks, frames))
 
+    def _summed(self, cells: Cells, phases: Array, parts: int) -> Array:
+        """The spectra of so many equal runs of the cells, (parts, directions)."""
+        vectors, bins, weights = (field.reshape(-1, *field.shape[2:]) for field in cells)
+        groups = np.arange(parts).repeat(len(bins) // parts)
+        return music_spectra(vectors, bins, groups, parts, phases, self._softness, weights, self._backend)
+
     def spectra(self, cells: Cells, each_window: bool) -> Array:
         """(windows or 1, elevations, azimuths)"""
-        vectors, bins, weights = (field.reshape(-1, *field.shape[2:]) for field in cells)
         count = len(cells.bins) if each_window else 1
-        groups = np.arange(count).repeat(len(bins) // count)
         result = np.zeros((count, *self._searched.shape), np.float32)
-        result[:, self._searched] = music_spectra(
-            vectors, bins, groups, count, self._phases, self._softness, weights, self._backend
-        )
+        result[:, self._searched] = self._summed(cells, self._phases, count)
         return result
 
     def _peaks(self, spectrum: Array) -> tuple[Array, Array]:
@@ -129,11 +129,7 @@ class Music:
 
     def _fits(self, cells: Cells, phases: Array) -> Array:
         """What each cell adds to the spectrum in some directions, (windows, cells, directions)."""
-        vectors, bins, weights = (field.reshape(-1, *field.shape[2:]) for field in cells)
-        fits = music_spectra(
-            vectors, bins, np.arange(len(bins)), len(bins), phases, self._softness, weights, self._backend
-        )
-        return fits.reshape(*cells.bins.shape, -1)
+        return self._summed(cells, phases, cells.bins.size).reshape(*cells.bins.shape, -1)
 
     def _leads(self, cells: Cells, fits: Array) -> Array | None:
         """For each peak, in how many windows it is clearly the highest. None if all of that could be chance."""

@@ -66,6 +66,12 @@ class Stft:
             tail, start = second_halves[:, -1], start + hops[0].size
 
 
+def in_whole(spectra: Array, frames: int) -> Array:
+    """Filled up with silence to a multiple of so many frames."""
+    missing = -spectra.shape[1] % frames
+    return np.pad(spectra, ((0, 0), (0, missing), (0, 0))) if missing else spectra
+
+
 def phases_only(vectors: Array) -> Array:
     """Rows of unit length whose entries have one size, so that microphones need not be equally sensitive."""
     return np.asarray(
