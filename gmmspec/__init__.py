@@ -3,11 +3,13 @@
 from typing import TYPE_CHECKING
 
 from gmmspec.adapted import AdaptedModels
-from gmmspec.backends.frames import Frames
+from gmmspec.backends.frames import Array, Frames
 from gmmspec.compare import bic_merge, kl_divergences
+from gmmspec.engine import BackendName
 from gmmspec.errors import BackendError, CompileError, FallbackWarning
 from gmmspec.gmm import GMM, score_all
 from gmmspec.hmm.model import HMM
+from gmmspec.jit import default_threads
 
 if TYPE_CHECKING:
     from gmmspec.estimator import GaussianMixture, best_by_bic
@@ -16,13 +18,16 @@ __all__ = [
     "GMM",
     "HMM",
     "AdaptedModels",
+    "Array",
     "BackendError",
+    "BackendName",
     "CompileError",
     "FallbackWarning",
     "Frames",
     "GaussianMixture",
     "best_by_bic",
     "bic_merge",
+    "default_threads",
     "kl_divergences",
     "score_all",
 ]
