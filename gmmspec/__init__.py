@@ -1,32 +1,53 @@
-"""Gaussian mixtures on just-in-time compiled, autotuned kernels."""
+"""Gaussian mixtures on just-in-time compiled, autotuned kernels, and the specializer that makes them."""
 
 from typing import TYPE_CHECKING
 
-from gmmspec.adapted import AdaptedModels
-from gmmspec.backends.frames import Array, Frames
-from gmmspec.compare import bic_merge, kl_divergences
-from gmmspec.engine import BackendName
-from gmmspec.errors import BackendError, CompileError, FallbackWarning
-from gmmspec.gmm import GMM, score_all
+from gmmspec.backends.engine import BackendName, cpu_backend
+from gmmspec.catalogue import declared_kernels
+from gmmspec.compat import OLD_PATHS
+from gmmspec.errors import BackendError, CompileError, FallbackWarning, StoreError
 from gmmspec.hmm.model import HMM
 from gmmspec.jit import default_threads
+from gmmspec.jit.render import TEMPLATES
+from gmmspec.kernel import Constant, In, InOut, Kernel, Out, Problem, Scalar, Scratch, Size, Template, Variant
+from gmmspec.mixture.adapted import AdaptedModels
+from gmmspec.mixture.compare import bic_merge, kl_divergences
+from gmmspec.mixture.frames import Frames
+from gmmspec.mixture.gmm import GMM, score_all
+from gmmspec.moved import keep_old_paths
+from gmmspec.types import Array
 
 if TYPE_CHECKING:
-    from gmmspec.estimator import GaussianMixture, best_by_bic
+    from gmmspec.estimators.gaussian import GaussianMixture, best_by_bic
 
 __all__ = [
     "GMM",
     "HMM",
+    "TEMPLATES",
     "AdaptedModels",
     "Array",
     "BackendError",
     "BackendName",
     "CompileError",
+    "Constant",
     "FallbackWarning",
     "Frames",
     "GaussianMixture",
+    "In",
+    "InOut",
+    "Kernel",
+    "Out",
+    "Problem",
+    "Scalar",
+    "Scratch",
+    "Size",
+    "StoreError",
+    "Template",
+    "Variant",
     "best_by_bic",
     "bic_merge",
+    "cpu_backend",
+    "declared_kernels",
     "default_threads",
     "kl_divergences",
     "score_all",
@@ -36,7 +57,10 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Importing scikit-learn takes a second, so only those who use the estimator wait for it.
     if name in ("GaussianMixture", "best_by_bic"):
-        from gmmspec import estimator
+        from gmmspec.estimators import gaussian
 
-        return getattr(estimator, name)
+        return getattr(gaussian, name)
     raise AttributeError(f"module 'gmmspec' has no attribute {name!r}")
+
+
+keep_old_paths(OLD_PATHS)

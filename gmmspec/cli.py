@@ -6,29 +6,29 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Literal
 
-import numpy as np
 from cyclopts import App, Parameter, validators
 from rich.console import Console
 from rich.progress import Progress
 
-from gmmspec.backends import BACKENDS, CUDA, TASKS
+from gmmspec.backends import BY_NAME, CUDA, OPENMP
+from gmmspec.backends.engine import BackendName, Engine
 from gmmspec.backends.protocol import Backend
-from gmmspec.backends.task import TaskName, source_of
+from gmmspec.catalogue import find_kernel, kernel_names
 from gmmspec.console import run_command
-from gmmspec.engine import BackendName, Engine
 from gmmspec.errors import BackendError, StoreError
 from gmmspec.jit.cache import cache_dir
 from gmmspec.jit.compiler import find_compiler
-from gmmspec.maximisation import FORMS, Covariance
-from gmmspec.parameters import check_sizes
-from gmmspec.tuning import choice, measure, placement, store
+from gmmspec.kernel import Kernel, Problem
+from gmmspec.mixture.conversion import check_sizes
+from gmmspec.mixture.kernels.em import SCORES, STATISTICS, THOROUGH_SHAPES
+from gmmspec.mixture.maximisation import FORMS, Covariance
+from gmmspec.tuning import measure, placement, store
 from gmmspec.tuning.location import may_hold_timings
-from gmmspec.tuning.spaces import GRIDS, TASK_SHAPES, Effort, Problem, space_for
 from gmmspec.tuning.timings import read_timings, write_timings
 
 app = App(
     name="gmmspec",
-    help="Inspect and tune the Gaussian mixture kernels.",
+    help="Inspect and tune the kernels.",
     version=lambda: version("gmmspec"),
     default_parameter=Parameter(negative=()),
 )
@@ -40,24 +40,52 @@ Components = Annotated[int | None, Positive, Parameter(alias="-M", help="The num
 Dimensions = Annotated[int | None, Positive, Parameter(alias="-D", help="The number of dimensions.")]
 FrameCount = Annotated[int | None, Positive, Parameter(alias="-N", help="The number of frames.")]
 Threads = Annotated[int | None, Parameter(help="CPU threads; by default, all that may be used.")]
-Kernel = Annotated[
-    TaskName | None,
-    Parameter(help="An array kernel in place of EM. M counts directions or sources, and D sensors."),
+KernelName = Annotated[
+    str | None,
+    Parameter(
+        help="Another kernel than the EM pass: a name that `info` lists, or a Python file that declares one. "
+        "`info --kernel` says what M, D and N then count."
+    ),
 ]
 Precision = Literal["float32", "float64"]
+Effort = Literal["quick", "thorough"]
+Shape = tuple[int, int, int]
+
+_ROUNDS = {"quick": 3, "thorough": 6}
+_CALLS_IN_A_FIT = 20
 
 
-def _shape(components: int | None, dimensions: int | None, frames: int | None) -> tuple[int, int, int] | None:
-    if components is dimensions is frames is None:
+def _shape(kernel: Kernel, *sizes: int | None) -> Shape | None:
+    """The M, D and N that were given. One that the kernel does not have may be left out."""
+    if not any(sizes):
         return None
-    if components is None or dimensions is None or frames is None:
-        raise ValueError("give all of -M, -D and -N, or none")
-    check_sizes(components, dimensions, "diag")
+    needed = {flag: size for flag, size, factors in zip("MDN", sizes, kernel.key, strict=True) if factors}
+    if not all(needed.values()):
+        *others, last = (f"-{flag}" for flag in needed)
+        raise ValueError(f"give all of {', '.join(others)} and {last}, or none" if others else f"give {last}")
+    components, dimensions, frames = (size or 1 for size in sizes)
+    if kernel.is_shipped:
+        check_sizes(components, dimensions, "diag")
     return components, dimensions, frames
 
 
+def _problem(kernel: Kernel, shape: Shape, dtype: Precision, separated: bool) -> Problem:
+    """The number type counts only for a kernel that has two, and `separated` only for an EM pass."""
+    chosen = dtype if dtype in kernel.signature.dtypes else None
+    return kernel.problem(*shape, dtype=chosen, separated=separated and kernel in STATISTICS.values())
+
+
+def _describe_kernel(kernel: Kernel) -> None:
+    print(f"kernel    {kernel.name}({', '.join(each.name for each in kernel.signature.arguments)})")
+    sizes = (f"{flag} is {' x '.join(names)}" for flag, names in zip("MDN", kernel.key, strict=True) if names)
+    print(f"sizes     {', '.join(sizes) or 'none that the tuner goes by'}")
+    for template in kernel.templates:
+        names = " ".join(variant.name for variant in template.variants)
+        print(f"template  {template.backend.name}, {template.path}: {names}")
+
+
 def _describe_machine(engine: Engine) -> None:
-    for backend in BACKENDS.values():
+    for backend in BY_NAME.values():
         try:
             print(f"{backend.name:9} {backend.device().name}")
         except BackendError as error:
@@ -73,6 +101,7 @@ def _describe_machine(engine: Engine) -> None:
         print(f"database  {store.describe()}, {len(store.read()) if may_hold_timings() else 0} timings")
     except StoreError as error:
         print(f"database  {error}")
+    print(f"kernels   {' '.join(kernel_names())}")
 
 
 @app.command
@@ -85,7 +114,7 @@ def info(
     dtype: Precision = "float32",
     backend: BackendName = "auto",
     threads: Threads = None,
-    kernel: Kernel = None,
+    kernel: KernelName = None,
     separated: bool = False,
     source: bool = False,
 ) -> None:
@@ -98,38 +127,35 @@ def info(
     source
         Print only the chosen variant's rendered source.
     """
-    engine, shape = Engine(backend, threads), _shape(components, dimensions, frames)
+    engine, declared = Engine(backend, threads), find_kernel(kernel or FORMS[covariance])
+    shape = _shape(declared, components, dimensions, frames)
     if source and shape is None:
         raise ValueError("--source needs -M, -D and -N")
     if not source:
         _describe_machine(engine)
+        if kernel:
+            _describe_kernel(declared)
     if shape is None:
         return
-    problem = (
-        Problem(kernel, "float32", *shape) if kernel else Problem(FORMS[covariance], dtype, *shape, separated)
-    )
+    problem = _problem(declared, shape, dtype, separated)
 
     def show(chosen: Backend) -> None:
-        ranking, reason, _ = choice.choose(chosen, problem.bucket(), engine.thread_count(chosen))
+        ranking, reason, _ = declared.choose(problem, backend=chosen.name, threads=threads)
         if not ranking:
             raise BackendError(f"every {chosen.name} variant for {problem} has failed here")
         if source:
-            code = (
-                source_of(TASKS[kernel], chosen, ranking[0], *shape[:2])
-                if kernel
-                else chosen.source(FORMS[covariance], problem.dimensions, np.dtype(dtype), ranking[0])
-            )
-            print(code, end="")
+            print(declared.source(problem, ranking[0].name, backend=chosen.name), end="")
             return
-        centred = next((variant.name for variant in ranking if variant.centred), "none")
+        line = f"variant   {chosen.name} {ranking[0].name}"
+        if centred := [variant.name for variant in ranking if variant.constants.get("centred")]:
+            line += f"; for means far apart, {centred[0]}"
         print(f"problem   {problem}; its key is {problem.bucket()}")
-        print(
-            f"variant   {chosen.name} {ranking[0].name}" + f"; for means far apart, {centred}" * (not kernel)
-        )
+        print(line)
         print(f"why       {reason}")
         print("source    add --source to print it")
 
-    engine.for_job(problem, 20, None).run(show)
+    copied_bytes = _CALLS_IN_A_FIT * problem.frames * problem.dimensions * (4 if dtype == "float32" else 8)
+    placement.placed(engine, declared, problem, _CALLS_IN_A_FIT, copied_bytes).run(show, declared.backends)
 
 
 @app.command
@@ -140,7 +166,7 @@ def autotune(
     frames: FrameCount = None,
     covariance: Covariance | None = None,
     dtype: Precision = "float32",
-    kernel: Kernel = None,
+    kernel: KernelName = None,
     effort: Effort = "quick",
     backend: BackendName = "auto",
     threads: Threads = None,
@@ -154,19 +180,25 @@ def autotune(
     effort
         How many shapes to measure when -M, -D and -N are not given, and how often to time each.
     """
-    engine, shape = Engine(backend, threads), _shape(components, dimensions, frames)
-    forms = [FORMS[covariance]] if covariance else [FORMS["diag"], FORMS["full"]]
-    shapes = [shape] if shape else GRIDS[effort].shapes
-    problems = [
-        Problem(form, dtype, *sizes, apart) for form, sizes, apart in product(forms, shapes, (False, True))
-    ]
-    if kernel:
-        problems = [
-            Problem(kernel, "float32", *sizes) for sizes in ([shape] if shape else TASK_SHAPES[kernel])
-        ]
+    engine = Engine(backend, threads)
+    names = [kernel] if kernel else [FORMS[covariance]] if covariance else ["diag", "full"]
+    kernels = [find_kernel(name) for name in names]
+    given = _shape(kernels[0], components, dimensions, frames)
+    jobs = [(each, problem) for each in kernels for problem in _problems(each, given, dtype, effort)]
+    backends = _usable() if backend == "auto" else [BY_NAME[backend]]
+    if not (backends := [chosen for chosen in backends if kernels[0].variants(chosen.name)]):
+        raise BackendError(f"the {kernels[0].name} kernel has no template for the backend {backend}")
     store.add([])  # Find out first whether the results can be kept.
-    for chosen in _usable() if backend == "auto" else [BACKENDS[backend]]:
-        _tune(chosen, problems, engine.thread_count(chosen), GRIDS[effort].rounds)
+    for chosen in backends:
+        _tune(chosen, jobs, engine.thread_count(chosen), _ROUNDS[effort])
+
+
+def _problems(kernel: Kernel, given: Shape | None, dtype: Precision, effort: Effort) -> list[Problem]:
+    has_grid = effort == "thorough" and kernel in (*STATISTICS.values(), *SCORES.values())
+    if not (shapes := [given] if given else THOROUGH_SHAPES if has_grid else kernel.shapes):
+        raise ValueError(f"the {kernel.name} kernel declares no shapes, so give -M, -D and -N")
+    problems = (_problem(kernel, shape, dtype, apart) for shape, apart in product(shapes, (False, True)))
+    return list(dict.fromkeys(problems))
 
 
 def _usable() -> list[Backend]:
@@ -176,18 +208,20 @@ def _usable() -> list[Backend]:
     except BackendError as error:
         if placement.pycuda_is_installed():
             print(f"leaving out the GPU: {error}", file=sys.stderr)
-        return [BACKENDS["openmp"]]
-    return [BACKENDS["openmp"], CUDA]
+        return [OPENMP]
+    return [OPENMP, CUDA]
 
 
-def _tune(backend: Backend, problems: list[Problem], threads: int, rounds: int) -> None:
+def _tune(backend: Backend, jobs: list[tuple[Kernel, Problem]], threads: int, rounds: int) -> None:
     device, console = backend.device(), Console(stderr=True)
     lines = [f"{device.name}, {threads} threads", f"{'problem':50} {'winner':14} {'ms':>9}  runner-up"]
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("", total=sum(len(space_for(backend.name, p.form)) for p in problems))
-        for problem in problems:
+        task = progress.add_task("", total=sum(len(kernel.variants(backend.name)) for kernel, _ in jobs))
+        for kernel, problem in jobs:
             progress.update(task, description=str(problem))
-            timings = measure.measure(backend, problem, threads, rounds, lambda: progress.advance(task))
+            timings = measure.time_variants(
+                kernel, backend, problem, threads, rounds, lambda: progress.advance(task)
+            )
             store.add(timings)
             ranked = sorted((timing.seconds, timing.variant) for timing in timings if timing.seconds)
             if not ranked:

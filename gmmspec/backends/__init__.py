@@ -1,13 +1,10 @@
-"""Where the arithmetic runs."""
+"""Where the arithmetic runs. A backend holds memory and launches code, and knows nothing of what that computes."""
 
 from gmmspec.backends.cuda.backend import CudaBackend
-from gmmspec.backends.demixing import Demixing
 from gmmspec.backends.numpy import NumpyBackend
 from gmmspec.backends.openmp import OpenMPBackend
-from gmmspec.backends.protocol import Backend
-from gmmspec.backends.spectra import Spectra
-from gmmspec.backends.task import Task
+from gmmspec.backends.protocol import Backend, CompiledBackend
 
-CUDA = CudaBackend()
-BACKENDS: dict[str, Backend] = {"cuda": CUDA, "openmp": OpenMPBackend(), "numpy": NumpyBackend()}
-TASKS: dict[str, type[Task]] = {"spectra": Spectra, "demixing": Demixing}
+CUDA, OPENMP, NUMPY = CudaBackend(), OpenMPBackend(), NumpyBackend()
+COMPILED: dict[str, CompiledBackend] = {"cuda": CUDA, "openmp": OPENMP}
+BY_NAME: dict[str, Backend] = {**COMPILED, "numpy": NUMPY}

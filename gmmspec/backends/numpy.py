@@ -1,86 +1,17 @@
-"""The reference backend: plain NumPy, in float64, a block of frames at a time."""
+"""The backend that needs no compiler: it stands for running a kernel's NumPy reference."""
 
-import inspect
 import platform
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 from timeit import timeit
-from typing import Any
 
-import numpy as np
-
-from gmmspec.backends.frames import Array, Frames
-from gmmspec.backends.mixture import Form, Mixture, Statistics
-from gmmspec.backends.protocol import Device, Plan, Scores, Variant
-
-_BLOCK_VALUES = 2**18
-
-
-def _blocks(frames: Frames, components: int) -> Iterator[tuple[slice, Array, Array]]:
-    """Where each block lies, its values and its weights."""
-    for first, piece in frames.pieces(max(256, _BLOCK_VALUES // max(components, frames.dimensions))):
-        yield slice(first, first + len(piece)), piece.to_numpy().astype(np.float64), piece.weights_or_ones()
-
-
-def _log_densities(x: Array, mixture: Mixture) -> Array:
-    """log(weight x density), (M, N)."""
-    result = np.empty((len(mixture.weights), len(x)))
-    for m, (weight, mean, root) in enumerate(zip(mixture.weights, mixture.means, mixture.roots, strict=True)):
-        white = (x - mean) * root if mixture.form == "diag" else (x - mean) @ root
-        log_determinant = np.log(root if mixture.form == "diag" else root.diagonal()).sum()
-        result[m] = (
-            np.log(weight) + log_determinant - (x.shape[1] * np.log(2 * np.pi) + np.vecdot(white, white)) / 2
-        )
-    return result
-
-
-def _normalise(log_densities: Array) -> tuple[Array, Array]:
-    """Log-likelihoods (N,) and posteriors (M, N)."""
-    best = log_densities.max(axis=0)
-    relative = np.exp(log_densities - best)
-    total = relative.sum(axis=0)
-    return best + np.log(total), relative / total
+from gmmspec.backends.protocol import Device
 
 
 class NumpyBackend:
     name = "numpy"
-    template_version = 1
 
     def device(self) -> Device:
         return Device(platform.machine(), "numpy")
 
-    # Like the compiled backends, this one lets bad input through to a result that is not finite.
-    @np.errstate(all="ignore")
-    def accumulate(self, frames: Frames, mixture: Mixture, anchors: Array, plan: Plan) -> Statistics:
-        untied = mixture.untied()
-        sums = Statistics.zeros(untied.form, anchors)
-        for _, x, weights in _blocks(frames, len(anchors)):
-            log_likelihoods, posteriors = _normalise(_log_densities(x, untied))
-            sums.log_likelihood += float(weights @ log_likelihoods)
-            for m, responsibilities in enumerate(posteriors * weights):
-                offsets = x - anchors[m]
-                sums.counts[m] += responsibilities.sum()
-                sums.first[m] += responsibilities @ offsets
-                if untied.form == "diag":
-                    sums.second[m] += responsibilities @ offsets**2
-                else:
-                    sums.second[m] += (responsibilities * offsets.T) @ offsets
-        return sums.tied() if mixture.form == "tied" else sums
-
-    @np.errstate(all="ignore")
-    def score(self, frames: Frames, mixture: Mixture, starts: Array, plan: Plan, out: Scores) -> None:
-        untied = mixture.untied()
-        for where, x, _ in _blocks(frames, len(mixture.weights)):
-            log_densities = _log_densities(x, untied)
-            for index, (first, end) in enumerate(pairwise(starts)):
-                out.log_likelihoods[index, where], posteriors = _normalise(log_densities[first:end])
-            if out.labels is not None:
-                out.labels[where] = log_densities.argmax(axis=0)
-            if out.posteriors is not None:
-                out.posteriors[where] = posteriors.T
-
     def seconds(self, job: Callable[[], object]) -> float:
         return timeit(job, number=1)
-
-    def source(self, form: Form, dimensions: int, dtype: np.dtype[Any], variant: Variant) -> str:
-        return inspect.getsource(NumpyBackend.accumulate)

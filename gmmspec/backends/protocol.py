@@ -1,13 +1,12 @@
-"""What a backend does: score frames, and add up sufficient statistics."""
+"""What a backend does: describe its device, compile a template, and call a function of it."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
-from gmmspec.backends.frames import Array, Frames
-from gmmspec.backends.mixture import Form, Mixture, Statistics
+from gmmspec.jit.library import Argument
+from gmmspec.jit.render import Context
+from gmmspec.types import Array
 
 
 class Device(NamedTuple):
@@ -17,62 +16,34 @@ class Device(NamedTuple):
     family: str
 
 
-class Variant(NamedTuple):
-    """One way to build a backend's kernels. What `size` means is up to the algorithm."""
+class Call(NamedTuple):
+    """One call of a compiled function, on arrays that lie on the host."""
 
-    algorithm: str
-    size: int
-    centred: bool  # Whether it stays accurate when the means lie far apart.
-    slices: int = 0  # Into how many parts it cuts the frames, if that is tuned.
-
-    @property
-    def name(self) -> str:
-        return f"{self.algorithm}-{self.size}" + (f"x{self.slices}" if self.slices else "")
-
-
-class Plan(NamedTuple):
-    """How to run one pass."""
-
-    variant: Variant
-    arithmetic: np.dtype[Any]
-    threads: int
-
-
-@dataclass
-class Scores:
-    """The arrays that scoring fills."""
-
-    log_likelihoods: Array  # (mixtures, N), in the frames' dtype
-    labels: Array | None = None  # (N,) int64
-    posteriors: Array | None = None  # (N, M), in the frames' dtype
+    function: str
+    arguments: Sequence[Argument]
+    written: Sequence[Array]  # Those of the arguments that the function fills or changes.
+    threads: int  # On a GPU, those of one block.
+    blocks: tuple[int, ...] = ()  # Only on a GPU: how many along x, and perhaps along y and z.
 
 
 class Backend(Hashable, Protocol):
     name: str
-    template_version: int  # Raised when a change to the kernels outdates stored timings.
 
     def device(self) -> Device:
         """Describe the hardware, or raise BackendError with what is missing."""
 
-    def accumulate(self, frames: Frames, mixture: Mixture, anchors: Array, plan: Plan) -> Statistics:
-        """Run an E pass and sum the moments about `anchors`, (M, D).
-
-        The anchors are exact in the plan's arithmetic, and all equal unless the variant is centred.
-        """
-
-    def score(self, frames: Frames, mixture: Mixture, starts: Array, plan: Plan, out: Scores) -> None:
-        """Score mixtures that lie side by side: the g-th has components starts[g] to starts[g + 1]."""
-
     def seconds(self, job: Callable[[], object]) -> float:
         """Time a job of this backend."""
 
-    def source(self, form: Form, dimensions: int, dtype: np.dtype[Any], variant: Variant) -> str:
-        """The code that `accumulate` runs."""
 
+class CompiledBackend(Backend, Protocol):
+    """`parameters`, where they are given, are those that the template's `function` must have, as C."""
 
-def flops_per_frame(form: Form, components: int, dimensions: int) -> int:
-    """The arithmetic of one EM iteration in expanded form: two passes of multiply-adds."""
-    triangle = (dimensions + 1) * (dimensions + 2) // 2
-    if form == "tied":
-        return 4 * (components * (dimensions + 1) + triangle)
-    return 4 * components * (2 * dimensions + 1 if form == "diag" else triangle)
+    def render(self, template: Path, context: Context, function: str, parameters: str | None) -> str:
+        """The source code that `load` compiles."""
+
+    def load(self, template: Path, context: Context, function: str, parameters: str | None) -> Any:
+        """The template as a program of this backend."""
+
+    def launch(self, program: Any, call: Call) -> None:
+        """Run a function of what `load` returned, and leave its results in the call's arrays."""

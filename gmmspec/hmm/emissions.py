@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gmmspec.backends.frames import Array, Frames
-from gmmspec.gmm import GMM, score_all
-from gmmspec.maximisation import estimate
+from gmmspec.mixture.frames import Frames
+from gmmspec.mixture.gmm import GMM, score_all
+from gmmspec.mixture.maximisation import estimate
+from gmmspec.mixture.passes import accumulate
+from gmmspec.types import Array
 
 # Each state's sums. The argument asks for careful ones: a state, and the anchors to sum about.
 Gather = Callable[[tuple[int, Array] | None], list[Any]]
@@ -33,11 +35,8 @@ class Gaussians:
         for state, gmm in enumerate(self.mixtures):
             rows = np.flatnonzero(posteriors[:, state] > _NEGLIGIBLE)
             anchors = careful[1] if careful and careful[0] == state else None
-            sums.append(
-                gmm._engine.accumulate(
-                    frames[rows].reweighted(posteriors[rows, state]), gmm._mixture, anchors
-                )
-            )
+            weighted = frames[rows].reweighted(posteriors[rows, state])
+            sums.append(accumulate(gmm._engine, weighted, gmm._mixture, anchors))
         return sums
 
     def maximised(self, gather: Gather, dtype: np.dtype[Any]) -> "Gaussians":

@@ -9,16 +9,17 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gmmspec.backends.frames import Array, working_dtype
-from gmmspec.em import iterate
-from gmmspec.engine import BackendName, Engine
+from gmmspec.backends.engine import BackendName, Engine
 from gmmspec.files import FilePath, load_arrays, save_arrays
-from gmmspec.gmm import GMM, Seed, _random_state
 from gmmspec.hmm.emissions import Gaussians, Symbols
 from gmmspec.hmm.recursions import Trellis
-from gmmspec.maximisation import Covariance
-from gmmspec.partitions import is_dask, map_partitions
-from gmmspec.progress import Listener
+from gmmspec.mixture.em import iterate
+from gmmspec.mixture.frames import working_dtype
+from gmmspec.mixture.gmm import GMM, Seed, _random_state
+from gmmspec.mixture.maximisation import Covariance
+from gmmspec.mixture.partitions import is_dask, map_partitions
+from gmmspec.mixture.progress import ProgressCallback
+from gmmspec.types import Array
 
 Topology = Literal["left-to-right", "free"]
 Method = Literal["baum-welch", "viterbi"]
@@ -202,7 +203,7 @@ class HMM:
         *,
         method: Method = "baum-welch",
         tolerance: float = 0.0,
-        progress: Listener | None = None,
+        progress: ProgressCallback | None = None,
     ) -> Self:
         """Run EM from the present parameters, or from an even split of each sequence if there are none yet.
 

@@ -1,22 +1,24 @@
 """C templates as functions that take NumPy arrays."""
 
 import ctypes
-from functools import cache
-from pathlib import PurePosixPath
-from typing import Any
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gmmspec.errors import BackendError
+from gmmspec.errors import BackendError, CompileError
 from gmmspec.jit.cache import cached
 from gmmspec.jit.compiler import find_compiler
 from gmmspec.jit.render import Context, fingerprint, render
 from gmmspec.jit.threads import adopt_runtime
+from gmmspec.types import Array
 
-Argument = NDArray[Any] | int | float | None
+Argument = Array | int | float | None
 
+# What the C API's PyArray_DATA reads. Going through `array.ctypes` would dominate a small call.
 _DATA_POINTER_OFFSET = object.__basicsize__
+_pointer_at = ctypes.c_void_p.from_address
+_SMALL_NUMBERS = [ctypes.c_int64(number) for number in range(256)]
 
 
 class Library:
@@ -30,17 +32,33 @@ class Library:
 
     def call(self, function: str, *arguments: Argument) -> None:
         """Run `function` with the GIL released. The caller vouches for each array's type and layout."""
-        if getattr(self._library, function)(*map(_to_c, arguments)):
+        try:
+            entry = getattr(self._library, function)
+        except AttributeError:
+            raise CompileError(f"the template defines no function named {function}") from None
+        if entry(*_to_c(arguments)):
             raise MemoryError(f"not enough memory for the {function} kernel")
 
 
-def _to_c(argument: Argument) -> object:
-    if isinstance(argument, np.ndarray):
-        # What the C API's PyArray_DATA reads. Going through `argument.ctypes` would dominate a small call.
-        return ctypes.c_void_p.from_address(id(argument) + _DATA_POINTER_OFFSET)
-    if isinstance(argument, float):
-        return ctypes.c_double(argument)
-    return None if argument is None else ctypes.c_int64(argument)
+def address_of(array: Array) -> int:
+    return _pointer_at(id(array) + _DATA_POINTER_OFFSET).value or 0
+
+
+def _to_c(arguments: Iterable[Argument]) -> list[object]:
+    """Most of a small call's time goes here, so it is one loop that calls no Python."""
+    converted: list[object] = []
+    for argument in arguments:
+        if type(argument) is int and 0 <= argument < len(_SMALL_NUMBERS):
+            converted.append(_SMALL_NUMBERS[argument])
+        elif argument is None:
+            converted.append(None)
+        elif isinstance(argument, np.ndarray):
+            converted.append(_pointer_at(id(argument) + _DATA_POINTER_OFFSET))
+        elif isinstance(argument, float):
+            converted.append(ctypes.c_double(argument))
+        else:
+            converted.append(ctypes.c_int64(argument))
+    return converted
 
 
 def _for_this_processor(context: Context) -> Context:
@@ -48,18 +66,24 @@ def _for_this_processor(context: Context) -> Context:
     return {"vector_bytes": vector_bytes, "registers": registers, **context}
 
 
-def c_source(template: str, **context: int | str) -> str:
-    """The C code that `load_library` compiles."""
-    return render(template, _for_this_processor(context))
+def render_c(template: Path, context: Context, prototype: str = "") -> str:
+    """The C code that `compile_c` compiles."""
+    source = render(template, _for_this_processor(context))
+    if not prototype:
+        return source
+    remark = "/* From the kernel's signature. The compiler objects here if the function above differs. */"
+    return f"{source}\n{remark}\n#include <stdint.h>\n{prototype};\n"
 
 
-@cache
-def load_library(template: str, **context: int | str) -> Library:
-    """Specialize a template from `templates/` for `context` and this processor, through the cache."""
+def compile_c(template: Path, context: Context, prototype: str = "") -> Library:
+    """Specialize a template for `context` and this processor, through the cache.
+
+    The template's function must agree with `prototype`, if that is given.
+    """
     compiler = find_compiler()
-    key = fingerprint(template, _for_this_processor(context)) + repr(compiler)
-    name = PurePosixPath(template).name.partition(".")[0]
-    path = cached(name, key, lambda: compiler.build(c_source(template, **context)))
+    key = fingerprint(template, _for_this_processor(context)) + prototype + repr(compiler)
+    name = template.name.partition(".")[0]
+    path = cached(name, key, lambda: compiler.build(render_c(template, context, prototype)))
     try:
         library = ctypes.CDLL(str(path))
     except OSError as error:

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from gmmspec.errors import BackendError
 from gmmspec.jit.cache import cached
@@ -32,8 +32,8 @@ def build_cubin(source: str, architecture: str) -> tuple[bytes, str]:
         return cubin.read_bytes(), done.stdout + done.stderr
 
 
-def cubin_for(template: str, context: Context, architecture: str) -> bytes:
+def cubin_for(template: Path, context: Context, architecture: str) -> bytes:
     """Specialize a template, through the cache."""
     key = fingerprint(template, context) + repr((find_nvcc(), _FLAGS, architecture))
-    name = PurePosixPath(template).name.partition(".")[0]
+    name = template.name.partition(".")[0]
     return cached(name, key, lambda: build_cubin(render(template, context), architecture)[0]).read_bytes()

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 
 _PAUSE_HARD = 2
 _alone = ContextVar("alone", default=False)
@@ -47,6 +48,11 @@ def single_threaded() -> Iterator[None]:
         _alone.reset(token)
 
 
+@cache
+def _binds_threads() -> bool:
+    return bool(_runtime and _runtime.omp_get_proc_bind())
+
+
 def default_threads() -> int:
     """The cores that this process may run on, less any limit from OMP_NUM_THREADS or threadpoolctl."""
     if _alone.get():
@@ -55,7 +61,7 @@ def default_threads() -> int:
     if _runtime is None:
         asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
         return min(cores, int(asked) or cores) if asked.isdecimal() else cores
-    if _runtime.omp_get_proc_bind():
+    if _binds_threads():
         # Binding has narrowed this thread's affinity to one place; the runtime knows the rest.
         cores = _runtime.omp_get_num_procs()
     return min(cores, int(_runtime.omp_get_max_threads()))

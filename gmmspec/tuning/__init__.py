@@ -1,1 +1,1 @@
-"""Which variant is fastest for a problem: the spaces, measuring, the store and the choice."""
+"""Which variant of a kernel is fastest for a problem: measuring, storing and choosing."""

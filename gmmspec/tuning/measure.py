@@ -3,65 +3,64 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import partial
+from math import inf
 
-import numpy as np
-
-from gmmspec.backends.protocol import Backend, Plan
-from gmmspec.errors import BackendError, DeviceMemoryError
-from gmmspec.tuning.spaces import Problem, space_for
+from gmmspec.backends import CUDA
+from gmmspec.backends.protocol import Backend
+from gmmspec.tuning.problem import Problem, Runnable, Tunable, Variant
 from gmmspec.tuning.timings import Timing
-from gmmspec.tuning.trials import trial_of
 
-_CHECKED_FRAMES = 401
-# A pass is linear in N, so a longer one is timed on this much of it.
-_MOST_FLOPS, _MOST_VALUES = 2_000_000_000, 2**23  # For each thread.
-
-
-@cache
-def fault(backend: Backend, problem: Problem, plan: Plan) -> str | None:
-    """Why a plan cannot be used, judging by a small input; or None if it can."""
-    try:
-        trial_of(problem._replace(frames=_CHECKED_FRAMES)).verify(backend, plan)
-    except DeviceMemoryError:
-        raise
-    except BackendError as error:
-        return str(error)
-    return None
+# Time is linear in N, so a longer problem is timed on this much of it, for each thread.
+_MOST_FLOPS, _MOST_VALUES, _LEAST_FRAMES = 2_000_000_000, 2**23, 1536
+_GPU_BREADTH = 128  # A GPU needs as long a pass to show its rate as this many threads would.
+_SECONDS_PER_ROUND = 0.06  # Short problems get further turns until their rounds have taken this long.
 
 
-def measure(
-    backend: Backend, problem: Problem, threads: int, rounds: int, advance: Callable[[], None] = lambda: None
-) -> list[Timing]:
-    """Time every variant on one problem. `advance` is called once for each."""
-    # A GPU needs a far longer pass to show its rate, and has no use for a thread count.
-    threads, breadth = (1, 128) if backend.name == "cuda" else (threads, threads)
-    affordable = (
-        min(_MOST_FLOPS * problem.frames // problem.flops, _MOST_VALUES // problem.dimensions) * breadth
-    )
-    count = min(problem.frames, max(1536 * breadth, affordable))
-    short, full = (trial_of(problem._replace(frames=size)) for size in (min(count, _CHECKED_FRAMES), count))
-    plans = [
-        Plan(variant, np.dtype(problem.dtype), threads) for variant in space_for(backend.name, problem.form)
-    ]
-    errors: dict[Plan, str] = {}
-    for plan in plans:
-        try:
-            short.verify(backend, plan)
-        except (BackendError, MemoryError) as error:
-            errors[plan] = str(error)
-        advance()
-    samples: dict[Plan, list[float]] = {plan: [] for plan in plans if plan not in errors}
-    # Taking turns spreads a busy spell over all variants. Short passes get more turns.
-    deadline = time.perf_counter() + 0.06 * rounds
+def _timed_version(kernel: Tunable, problem: Problem, breadth: int) -> Problem:
+    if not (flops := kernel.flops(problem)):
+        return problem  # Nothing says that its time is linear in N.
+    affordable = min(_MOST_FLOPS * problem.frames // flops, _MOST_VALUES // problem.dimensions)
+    return problem._replace(frames=min(problem.frames, max(_LEAST_FRAMES, affordable) * breadth))
+
+
+def _best_seconds(
+    trial: Runnable, backend: Backend, variants: list[Variant], threads: int, rounds: int
+) -> dict[Variant, float]:
+    """The variants take turns, which spreads a busy spell of the machine over all of them."""
+    samples: dict[Variant, list[float]] = {variant: [] for variant in variants}
+    deadline = time.perf_counter() + _SECONDS_PER_ROUND * rounds
     while samples and (rounds > 0 or time.perf_counter() < deadline):
         rounds -= 1
-        fastest = min(min(seconds, default=np.inf) for seconds in samples.values())
-        for plan, seconds in samples.items():
-            # The first run may include copying the frames. After a second, the hopeless are left alone.
+        fastest = min(min(seconds, default=inf) for seconds in samples.values())
+        for variant, seconds in samples.items():
+            # The first run may include copying the input. After a second, the hopeless are left alone.
             if len(seconds) < 2 or min(seconds) < 3 * fastest:
-                seconds.append(backend.seconds(partial(full.run, backend, plan)) * problem.frames / count)
-    key = (backend.name, *backend.device(), threads, backend.template_version, *problem)
+                seconds.append(backend.seconds(partial(trial.run, backend, variant, threads)))
+    return {variant: min(seconds) for variant, seconds in samples.items()}
+
+
+def time_variants(
+    kernel: Tunable,
+    backend: Backend,
+    problem: Problem,
+    threads: int,
+    rounds: int,
+    advance: Callable[[], None] = lambda: None,
+) -> list[Timing]:
+    """A timing, or the reason for failing, of every variant. `advance` is called once for each."""
+    threads, breadth = (1, _GPU_BREADTH) if backend is CUDA else (threads, threads)
+    device, timed = backend.device(), _timed_version(kernel, problem, breadth)
+    small, large = kernel.small_trial(timed), kernel.trial(timed)
+    faults: dict[Variant, str | None] = {}
+    for variant in kernel.variants(backend.name):
+        faults[variant] = small.fault(backend, variant, threads)
+        if not kernel.is_shipped:  # No tests stand behind it, and a race may show only on a large input.
+            faults[variant] = faults[variant] or large.fault(backend, variant, threads)
+        advance()
+    sound = [variant for variant, fault in faults.items() if not fault]
+    best = _best_seconds(large, backend, sound, threads, rounds)
+    seconds = {variant: float(f"{best[variant] * problem.frames / timed.frames:.4g}") for variant in sound}
+    key = (backend.name, *device, threads, kernel.version, *problem)
     now = datetime.now(UTC).isoformat(timespec="milliseconds")
-    best = {plan: float(f"{min(seconds):.4g}") for plan, seconds in samples.items()}
-    return [Timing(*key, plan.variant.name, best.get(plan), errors.get(plan), now) for plan in plans]
+    return [Timing(*key, variant.name, seconds.get(variant), faults[variant], now) for variant in faults]

@@ -1,12 +1,15 @@
-"""Whether a job ends sooner on the GPU, with starting it and copying the frames counted."""
+"""Whether a job ends sooner on the GPU, with starting it and copying the input counted."""
 
+from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 
-from gmmspec.backends import BACKENDS
+from gmmspec.backends import CUDA, OPENMP
 from gmmspec.backends.cuda.driver import is_open
-from gmmspec.tuning import choice
-from gmmspec.tuning.spaces import Problem
+from gmmspec.backends.engine import Engine, give_up, is_given_up
+from gmmspec.errors import BackendError
+from gmmspec.tuning.choose import expected_seconds, work_of
+from gmmspec.tuning.problem import Problem, Tunable
 
 # Without measurements, these flatter the CPU and assume a modest card on a slow bus.
 _CPU_FLOPS_PER_THREAD = {"float32": 60e9, "float64": 30e9}
@@ -21,16 +24,30 @@ def pycuda_is_installed() -> bool:
     return find_spec("pycuda") is not None
 
 
-def gpu_wins(problem: Problem, threads: int, passes: float, copied_bytes: float) -> bool:
+def gpu_is_an_option(engine: Engine) -> bool:
+    return engine.backend == "auto" and pycuda_is_installed() and not is_given_up("cuda")
+
+
+def gpu_is_faster(kernel: Tunable, problem: Problem, threads: int, calls: float, copied_bytes: float) -> bool:
     """Raises BackendError if the GPU might have won but cannot be used."""
-    overhead = (
-        copied_bytes / _BUS_BYTES_PER_SECOND + passes * _LAUNCH_SECONDS + (0 if is_open() else _START_SECONDS)
-    )
-    on_cpu = problem.flops / (_CPU_FLOPS_PER_THREAD[problem.dtype] * threads)
-    if passes * on_cpu <= overhead:
+    overhead = copied_bytes / _BUS_BYTES_PER_SECOND + calls * _LAUNCH_SECONDS
+    overhead += 0 if is_open() else _START_SECONDS
+    flops = work_of(kernel, problem)
+    on_cpu = flops / (_CPU_FLOPS_PER_THREAD[problem.dtype] * threads)
+    if calls * on_cpu <= overhead:
         return False
-    on_cpu = choice.expected_seconds(BACKENDS["openmp"], problem, threads) or on_cpu
-    on_gpu = (
-        choice.expected_seconds(BACKENDS["cuda"], problem, 1) or problem.flops / _GPU_FLOPS[problem.dtype]
-    )
-    return overhead + passes * on_gpu < passes * on_cpu
+    on_cpu = expected_seconds(kernel, OPENMP, problem, threads) or on_cpu
+    on_gpu = expected_seconds(kernel, CUDA, problem, 1) or flops / _GPU_FLOPS[problem.dtype]
+    return overhead + calls * on_gpu < calls * on_cpu
+
+
+def placed(engine: Engine, kernel: Tunable, problem: Problem, calls: float, copied_bytes: float) -> Engine:
+    """The engine for a job of so many calls: under `auto`, one that prefers the GPU if that would win."""
+    if not gpu_is_an_option(engine) or not kernel.variants("cuda"):
+        return engine
+    try:
+        if gpu_is_faster(kernel, problem, engine.thread_count(), calls, copied_bytes):
+            return replace(engine, prefers_gpu=True)
+    except BackendError as error:
+        give_up("cuda", error)
+    return engine

@@ -8,24 +8,22 @@ from importlib import resources
 from math import inf
 from pathlib import Path
 
-from gmmspec.backends.mixture import Form
-from gmmspec.backends.task import TaskName
 from gmmspec.files import FilePath, atomic_write
-from gmmspec.tuning.spaces import Problem
+from gmmspec.tuning.problem import Problem
 
 _FORMAT, _VERSION = "gmmspec timings", 1
 
 
 @dataclass(frozen=True)
 class Timing:
-    """The seconds that one variant took for one EM pass or task, or the reason why it could not run."""
+    """The seconds that one variant took on one problem, or the reason why it could not run."""
 
     backend: str
     device: str
     family: str
     threads: int
     template_version: int
-    form: Form | TaskName
+    form: str  # The kernel's name.
     dtype: str
     components: int
     dimensions: int

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,13 @@ class Buffer:
         self.address, self.size = address, size
 
 
+class Module:
+    """A CUDA template and what it is specialized for. A `Gpu` compiles and loads it at its first launch."""
+
+    def __init__(self, template: Path, context: Context) -> None:
+        self.template, self.context = template, context
+
+
 class Gpu:
     """The first visible device, through its primary context, which CuPy and PyTorch use too.
 
@@ -32,7 +40,7 @@ class Gpu:
     def __init__(self, driver: Any) -> None:
         self._driver, self._lock, self._process = driver, threading.RLock(), os.getpid()
         self._unused: list[Any] = []
-        self._modules: dict[object, Any] = {}
+        self._modules: dict[Module, Any] = {}
         device, attribute = driver.Device(0), driver.device_attribute
         self.name: str = device.name()
         self.architecture = "sm_{}{}".format(*device.compute_capability())
@@ -89,24 +97,25 @@ class Gpu:
         """Wait for all streams, those of other libraries too."""
         self._driver.Context.synchronize()
 
-    def kernel(self, template: str, context: Context, name: str) -> Callable[..., None]:
-        """A function of (grid, threads, shared bytes, *arguments); each argument is an address or an int64."""
-        if (key := (template, *context.items())) not in self._modules:
-            self._modules[key] = self._driver.module_from_buffer(
-                nvcc.cubin_for(template, context, self.architecture)
-            )
-        function = self._modules[key].get_function(name)
+    def function(self, module: Module, name: str) -> Callable[..., None]:
+        """A function of (grid, threads, shared bytes, *arguments).
 
-        def launch(grid: tuple[int, ...], threads: int, shared: int, *arguments: int) -> None:
+        An argument is an address or an integer, which goes as 64 bits, or a float, which goes as a double.
+        """
+        if module not in self._modules:
+            cubin = nvcc.cubin_for(module.template, module.context, self.architecture)
+            self._modules[module] = self._driver.module_from_buffer(cubin)
+        function = self._modules[module].get_function(name)
+
+        def launch(grid: tuple[int, ...], threads: int, shared: int, *arguments: float) -> None:
             if threads > self.most_threads or shared > self.most_shared_bytes:
                 raise BackendError(
                     f"{threads} threads with {shared} bytes of shared memory do not fit {self.name}"
                 )
             if shared:
                 function.set_attribute(self._driver.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
-            function(
-                *map(np.int64, arguments), grid=tuple(map(int, grid)), block=(threads, 1, 1), shared=shared
-            )
+            typed = (np.float64(each) if isinstance(each, float) else np.int64(each) for each in arguments)
+            function(*typed, grid=tuple(map(int, grid)), block=(threads, 1, 1), shared=shared)
 
         return launch
 

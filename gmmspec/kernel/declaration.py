@@ -1,0 +1,167 @@
+"""What is declared of a kernel, checked for sense, and the little that follows from it directly."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import Any
+
+from gmmspec.backends import NUMPY
+from gmmspec.backends.protocol import Backend
+from gmmspec.errors import BackendError
+from gmmspec.jit.render import is_shipped, text_with_includes
+from gmmspec.kernel.parameters import Parameter, Values
+from gmmspec.kernel.signature import Signature
+from gmmspec.kernel.template import Template
+from gmmspec.kernel.trial import REFERENCE, Trial
+from gmmspec.tuning.problem import Problem, Variant
+
+CHECKED_FRAMES = 401  # The N of a quick check. It is a prime, so that the last tile or vector is never whole.
+
+_DEFAULT_KEY = ("M", "D", "N")
+
+
+class Declaration:
+    def __init__(
+        self,
+        name: str,
+        *,
+        signature: Sequence[Parameter],
+        templates: Sequence[Template],
+        reference: Callable[..., Any],
+        example: Callable[[Problem], Sequence[Any]],
+        key: tuple[str | None, str | None, str | None] = _DEFAULT_KEY,
+        shapes: Sequence[tuple[int, int, int]] = (),
+        flops: Callable[[int, int], int] | None = None,
+        tolerance: float | None = None,
+        version: int | None = None,
+        admits: Callable[[Variant, Values], bool] | None = None,
+        first_check: Callable[[Values], Sequence[Any]] | None = None,
+    ) -> None:
+        """Declare a kernel. Nothing is rendered or compiled before it is used.
+
+        Args:
+            name: An identifier. It names the template's function, and the timings in the database.
+            signature: The parameters of that function, in its order: `In`, `Out`, `Size`, `Constant` and so on.
+            templates: For any of the backends, and perhaps several for one.
+            reference: The same function in NumPy. It takes what the caller gives, and returns the `Out` arrays.
+            example: Makes up arguments of a `Problem`'s sizes and type, on which variants are checked and timed.
+            key: The sizes that the tuner calls M, D and N. Each is a name, a product such as "rows*columns", or None.
+            shapes: The values of M, D and N that `gmmspec autotune` measures when it is given none.
+            flops: Of M and D: the arithmetic for each of the N. With it, a long problem is timed on a part.
+            tolerance: The error allowed, as a share of a result's largest magnitude. By default it is 2e-4 in
+                float32 and 1e-9 in float64.
+            version: Timings count only for the version that they were taken of. By default it changes with the
+                templates' text and with the variants.
+            admits: Whether a variant suits the `Values` of a call. By default all do.
+            first_check: Makes the arguments on which a variant is checked before its first use, from the `Values`
+                of that use. By default they are a small example.
+        """
+        if not isinstance(name, str) or not name.isidentifier() or len(name) > 100:
+            raise ValueError(f"a kernel's name must be an identifier of up to 100 characters, got {name!r}")
+        if version is not None and not (type(version) is int and 0 < version < 2**63):
+            raise ValueError(f"the version of {name} must be a positive whole number, got {version!r}")
+        if not isinstance(templates, Sequence) or not all(isinstance(each, Template) for each in templates):
+            raise TypeError(f"the templates of {name} must be a list of Template")
+        self.name, self.signature, self.templates = name, Signature(name, signature), tuple(templates)
+        self.reference, self.example, self.admits = reference, example, admits
+        self.key, self.shapes = self._factors(key), tuple(shapes)
+        self.is_shipped = all(is_shipped(template.path) for template in self.templates)
+        self.backends = {template.backend.name for template in self.templates}
+        self._flops, self._tolerance, self._version, self._first_check = (
+            flops,
+            tolerance,
+            version,
+            first_check,
+        )
+        self._template_of: dict[tuple[str, str], Template] = {}
+        self._variants: dict[str, tuple[Variant, ...]] = {"numpy": (REFERENCE,)}
+        for template in self.templates:
+            self._add(template)
+
+    def _factors(self, key: Sequence[str | None]) -> list[list[str]]:
+        """For each of M, D and N, the sizes whose product it is."""
+        sizes = self.signature.sizes
+        if key == _DEFAULT_KEY and (sizes & set(key) or not sizes):
+            return [[name] if name in sizes else [] for name in _DEFAULT_KEY]
+        factors = [entry.replace("*", " ").split() if entry else [] for entry in key]
+        if len(factors) != 3 or not all(sizes.issuperset(names) for names in factors):
+            known = ", ".join(sorted(sizes))
+            raise ValueError(f"give {self.name} a key that says which of its sizes ({known}) are M, D and N")
+        return factors
+
+    def _add(self, template: Template) -> None:
+        backend = template.backend.name
+        for variant in template.variants:
+            if (backend, variant.name) in self._template_of:
+                raise ValueError(f"{self.name} has two {backend} variants named {variant.name}")
+            if taken := variant.constants.keys() & self.signature.compiled_in:
+                raise ValueError(f"the variant {variant.name} sets {taken.pop()}, which the arguments decide")
+            self._template_of[backend, variant.name] = template
+        self._variants[backend] = self.variants(backend) + template.variants
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.name}({', '.join(each.name for each in self.signature.arguments)})>"
+
+    @property
+    def version(self) -> int:
+        if self._version is None:
+            texts = (text_with_includes(each.path) + repr(each.variants) for each in self.templates)
+            self._version = int(hashlib.sha256("\0".join(texts).encode()).hexdigest()[:12], 16) + 1
+        return self._version
+
+    def variants(self, backend: str = "openmp") -> tuple[Variant, ...]:
+        """Those of a backend, in the order to try when nothing has been measured."""
+        return self._variants.get(backend, ())
+
+    def required_variants(self, backend: Backend) -> tuple[Variant, ...]:
+        if backend.name not in self._variants:
+            raise BackendError(f"the {self.name} kernel has no {backend.name} template")
+        return self._variants[backend.name]
+
+    def variant_named(self, backend: Backend, name: str) -> Variant:
+        named = {variant.name: variant for variant in self.required_variants(backend)}
+        if name not in named:
+            raise ValueError(
+                f"the {backend.name} variants of {self.name} are {', '.join(named)}; got {name!r}"
+            )
+        return named[name]
+
+    def template_of(self, backend: Backend, variant: Variant) -> Template:
+        return self._template_of[backend.name, variant.name]
+
+    def flops(self, problem: Problem) -> int | None:
+        return self._flops(problem.components, problem.dimensions) * problem.frames if self._flops else None
+
+    def problem_of(self, values: Values) -> Problem:
+        m, d, n = [prod([values[size] for size in factors]) or 1 for factors in self.key]
+        return Problem(self.name, "float32" if values["real"].itemsize == 4 else "float64", m, d, n)
+
+    def execute(
+        self, backend: Backend, variant: Variant, threads: int, values: Values, poisoned: bool
+    ) -> Any:
+        """Run exactly this variant on checked arguments. `poisoned` is as in `Scratch.allocate`."""
+        signature = self.signature
+        if backend is not NUMPY:
+            return self.template_of(backend, variant).run(signature, variant, threads, values, poisoned)
+        returned = self.reference(*(values[each.name] for each in signature.arguments))
+        results = zip(signature.results, signature.unpacked(returned), strict=True)
+        return signature.packed([parameter.accept(result, values) for parameter, result in results])
+
+    def trial_on(self, arguments: Sequence[Any]) -> Trial:
+        if not isinstance(arguments, tuple | list):
+            raise TypeError(f"the example of {self.name} must return a tuple of arguments, even of just one")
+        return Trial(self.signature, self.execute, arguments, self._tolerance)
+
+    def trial(self, problem: Problem) -> Trial:
+        return self.trial_on(self.example(problem))
+
+    def small_trial(self, problem: Problem) -> Trial:
+        """On a short example that gets the same build as the problem does."""
+        is_compiled_in = any(size in self.signature.compiled_in for size in self.key[2])
+        return self.trial(problem if is_compiled_in else problem._replace(frames=CHECKED_FRAMES))
+
+    def first_trial(self, values: Values) -> Trial:
+        """The one that a variant must pass before it runs this call."""
+        if self._first_check:
+            return self.trial_on(self._first_check(values))
+        return self.small_trial(self.problem_of(values))

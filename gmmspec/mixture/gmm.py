@@ -1,0 +1,307 @@
+"""The Gaussian mixture."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import groupby
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gmmspec.backends.engine import BackendName, Engine
+from gmmspec.files import FilePath, load_arrays, save_arrays
+from gmmspec.mixture import passes
+from gmmspec.mixture.conversion import check_sizes, mixture_from, public_shape
+from gmmspec.mixture.em import iterate
+from gmmspec.mixture.frames import Frames
+from gmmspec.mixture.maximisation import Covariance, blend, estimate
+from gmmspec.mixture.parameters import Mixture
+from gmmspec.mixture.progress import ProgressCallback
+from gmmspec.mixture.sources import Data, Source, as_frames, source_of
+from gmmspec.mixture.start import Start, starting_mixture
+from gmmspec.mixture.statistics import Statistics
+from gmmspec.types import Array
+
+Seed = int | np.random.RandomState | None
+
+_FORMAT, _VERSION = "gmmspec mixture", 1
+_STORED = ("weights", "means", "covariances", "covariance", "reg_covar")
+_COMPONENTS_PER_CALL = 512  # Beyond this, a tile of scores no longer fits in cache.
+
+
+def _random_state(seed: Seed) -> np.random.RandomState:
+    return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
+
+
+class GMM:
+    """A mixture of M Gaussians in D dimensions.
+
+    Frames are an (N, D) array or a `Frames`. float32 frames are worked on in float32, wherever that is
+    accurate, and all others in float64. Parameters are always float64.
+
+    Args:
+        components: M.
+        dimensions: D.
+        covariance: "diag", "full", "spherical" or "tied".
+        backend: "auto", or the name of one that must be used.
+        threads: CPU threads. By default, as many as affinity, OMP_NUM_THREADS and threadpoolctl allow.
+        reg_covar: Added to every variance, so that a collapsed component stays finite.
+        seed: For the k-means start.
+    """
+
+    def __init__(
+        self,
+        components: int,
+        dimensions: int,
+        covariance: Covariance = "diag",
+        *,
+        backend: BackendName = "auto",
+        threads: int | None = None,
+        reg_covar: float = 1e-6,
+        seed: Seed = 0,
+    ) -> None:
+        check_sizes(components, dimensions, covariance)
+        if not 0 <= reg_covar < np.inf:
+            raise ValueError(f"reg_covar must be finite and not negative, got {reg_covar}")
+        self.components, self.dimensions = int(components), int(dimensions)
+        self.covariance: Covariance = covariance
+        self.reg_covar, self.seed = reg_covar, seed
+        self.history: list[float] = []  # The mean log-likelihood before each step of the last `train`.
+        self._engine = Engine(backend, threads)
+        self._parameters: Mixture | None = None
+
+    @classmethod
+    def from_parameters(
+        cls,
+        weights: ArrayLike,
+        means: ArrayLike,
+        covariances: ArrayLike,
+        covariance: Covariance = "diag",
+        *,
+        backend: BackendName = "auto",
+        threads: int | None = None,
+        reg_covar: float = 1e-6,
+    ) -> Self:
+        """A mixture with given parameters, shaped as the properties of the same names."""
+        mixture = mixture_from(weights, means, covariances, covariance)
+        components, dimensions = mixture.means.shape
+        empty = cls(components, dimensions, covariance, backend=backend, threads=threads, reg_covar=reg_covar)
+        return empty._with(mixture)
+
+    def _with(self, mixture: Mixture) -> Self:
+        other = copy(self)
+        other.components, other.history, other._parameters = len(mixture.weights), [], mixture
+        return other
+
+    @property
+    def _mixture(self) -> Mixture:
+        if self._parameters is None:
+            raise ValueError("this mixture has no parameters yet; call train first")
+        return self._parameters
+
+    @property
+    def weights(self) -> Array:
+        """A copy of the weights, (M,)."""
+        return self._mixture.weights.copy()
+
+    @property
+    def means(self) -> Array:
+        """A copy of the means, (M, D)."""
+        return self._mixture.means.copy()
+
+    @property
+    def covariances(self) -> Array:
+        """A copy of the covariances: (M, D) if diag, (M, D, D) if full, (M,) if spherical, (D, D) if tied."""
+        return public_shape(self._mixture.covariances, self.covariance).copy()
+
+    def __repr__(self) -> str:
+        return f"GMM({self.components}, {self.dimensions}, covariance={self.covariance!r})"
+
+    def _require_dimensions(self, dimensions: int) -> None:
+        if dimensions != self.dimensions:
+            raise ValueError(f"the frames have {dimensions} dimensions, but the mixture {self.dimensions}")
+
+    def _frames(self, frames: ArrayLike | Frames) -> Frames:
+        self._require_dimensions((frames := as_frames(frames)).dimensions)
+        return frames
+
+    def train(
+        self,
+        frames: Data,
+        iterations: int = 10,
+        *,
+        weights: ArrayLike | None = None,
+        tolerance: float = 0.0,
+        progress: ProgressCallback | None = None,
+    ) -> Self:
+        """Run EM from the present parameters, or from k-means if there are none yet.
+
+        Args:
+            frames: (N, D), or a re-iterable of (n, D) chunks.
+            iterations: The most EM steps to take.
+            weights: (N,). A weight of 2 counts as the frame twice.
+            tolerance: Stop once the mean log-likelihood changes by less than this.
+            progress: Called after each step with its number and that mean log-likelihood.
+        """
+        source = source_of(frames, weights)
+        if source.count < self.components:
+            raise ValueError(f"fewer frames ({source.count}) than components ({self.components})")
+        self._require_dimensions(source.dimensions)
+        if self._parameters is None:
+            self._parameters = self._start(source, "kmeans", _random_state(self.seed))
+        self._expect_and_maximise(source, iterations, tolerance, progress)
+        return self
+
+    def _start(self, source: Source, method: Start, random: np.random.RandomState) -> Mixture:
+        frames, engine = source.sample(random), self._engine.with_threads_settled()
+        return starting_mixture(
+            frames, self.components, method, random, engine, self.covariance, self.reg_covar
+        )
+
+    def _expect_and_maximise(
+        self,
+        source: Source,
+        iterations: int,
+        tolerance: float = 0.0,
+        progress: ProgressCallback | None = None,
+        previous: float = -np.inf,
+        rate: float = 1.0,
+    ) -> bool:
+        """Run EM, and return whether it converged.
+
+        With a `rate` below 1, the frames get that share of the say, and the present parameters the rest.
+        """
+        self._require_dimensions(source.dimensions)
+        problem = passes.problem_of(self._mixture, source.dtype, source.count)
+        likely_iterations = min(iterations, 20) if tolerance else iterations
+        engine = passes.engine_for_fit(
+            self._engine, problem, likely_iterations, source.whole, source.is_local
+        )
+        self.history = []
+
+        def gather(anchors: Array | None) -> Statistics:
+            one_pass = partial(passes.accumulate, engine, mixture=self._mixture, anchors=anchors)
+            sums: Statistics = reduce(add, source.map(one_pass))
+            return sums if rate == 1 else blend(sums, self._mixture, rate, self.reg_covar)
+
+        def step() -> float:
+            self._parameters, sums = estimate(
+                gather, self._mixture, source.dtype, engine, self.covariance, self.reg_covar
+            )
+            return float(sums.log_likelihood / sums.counts.sum())
+
+        return iterate(step, iterations, self.history, tolerance, progress, previous)
+
+    def statistics(self, frames: Data, *, weights: ArrayLike | None = None) -> tuple[Array, Array]:
+        """Each component's share of the frames, (M,), and the sum of its offsets from the mean, (M, D)."""
+        source, mixture, engine = source_of(frames, weights), self._mixture, self._engine
+        self._require_dimensions(source.dimensions)
+        sums = reduce(add, source.map(partial(passes.accumulate, engine, mixture=mixture))).about(
+            mixture.means
+        )
+        return sums.counts, sums.first
+
+    def adapt(self, frames: Data, relevance: float = 16.0, *, weights: ArrayLike | None = None) -> Self:
+        """A new mixture whose means have moved towards the frames, by MAP adaptation.
+
+        A component moves halfway once `relevance` frames belong to it. Weights and covariances stay.
+        """
+        counts, offsets = self.statistics(frames, weights=weights)
+        return self.adapt_to(counts, offsets, relevance)
+
+    def adapt_to(self, counts: Array, offsets: Array, relevance: float = 16.0) -> Self:
+        """As `adapt`, from the result of `statistics`, or from the sum of several."""
+        if not 0 < relevance < np.inf:
+            raise ValueError(f"relevance must be positive and finite, got {relevance}")
+        if counts.shape != (self.components,) or offsets.shape != (self.components, self.dimensions):
+            raise ValueError(f"these are not statistics of {self}")
+        means = self._mixture.means + offsets / (counts[:, None] + relevance)
+        return self._with(replace(self._mixture, means=np.ascontiguousarray(means, float)))
+
+    def _total_score(self, frames: Frames) -> float:
+        scores = self.score(frames)
+        return float(scores.sum(dtype=float) if frames.weights is None else (scores * frames.weights).sum())
+
+    def _scores(self, frames: Frames, labels: Array | None = None, posteriors: Array | None = None) -> Array:
+        log_likelihoods = np.empty((1, len(frames)), frames.dtype)
+        passes.score(self._engine, frames, [self._mixture], log_likelihoods, labels, posteriors)
+        return np.asarray(log_likelihoods[0])
+
+    def score(self, frames: ArrayLike | Frames) -> Array:
+        """The log-likelihood of each frame, (N,)."""
+        return self._scores(self._frames(frames))
+
+    def predict(self, frames: ArrayLike | Frames) -> Array:
+        """The likeliest component for each frame, (N,)."""
+        data = self._frames(frames)
+        self._scores(data, labels=(labels := np.empty(len(data), np.int64)))
+        return labels
+
+    def posteriors(self, frames: ArrayLike | Frames) -> Array:
+        """The probability of each component for each frame, (N, M)."""
+        data = self._frames(frames)
+        self._scores(data, posteriors=(posteriors := np.empty((len(data), self.components), data.dtype)))
+        return posteriors
+
+    def sample(self, count: int, seed: Seed = None) -> tuple[Array, Array]:
+        """Draw frames, (count, D), and the component that each came from, (count,)."""
+        mixture, random = self._mixture.untied(), _random_state(seed)
+        labels = random.choice(self.components, size=count, p=mixture.weights)
+        frames = random.standard_normal((count, self.dimensions))
+        if mixture.form == "diag":
+            frames /= mixture.roots[labels]
+        else:
+            for m, lower in enumerate(np.linalg.cholesky(mixture.covariances)):
+                frames[labels == m] @= lower.T
+        return frames + mixture.means[labels], labels
+
+    def join(self, other: "GMM", share: float = 0.5) -> Self:
+        """A new mixture with the components of both, of which this one's hold `share` of the weight."""
+        if (other.covariance, other.dimensions) != (self.covariance, self.dimensions):
+            raise ValueError(f"cannot join {self} and {other}: covariance type and dimensions must match")
+        if self.covariance == "tied":
+            raise ValueError("cannot join tied mixtures: each has its own covariance")
+        if not 0 <= share <= 1:
+            raise ValueError(f"share must lie between 0 and 1, got {share}")
+        weights = np.concatenate([share * self._mixture.weights, (1 - share) * other._mixture.weights])
+        return self._with(replace(Mixture.concatenate([self._mixture, other._mixture]), weights=weights))
+
+    def _to_arrays(self, prefix: str = "") -> dict[str, Array]:
+        return {prefix + name: np.asarray(getattr(self, name)) for name in _STORED}
+
+    @classmethod
+    def _from_arrays(cls, arrays: Mapping[str, Array], prefix: str = "", **options: Any) -> Self:
+        weights, means, covariances, covariance, reg_covar = (arrays[prefix + name] for name in _STORED)
+        return cls.from_parameters(
+            weights, means, covariances, covariance.item(), reg_covar=reg_covar.item(), **options
+        )
+
+    def save(self, path: FilePath) -> None:
+        """Write the mixture to exactly this path, as a versioned NumPy archive."""
+        save_arrays(path, _FORMAT, _VERSION, self._to_arrays())
+
+    @classmethod
+    def load(cls, path: FilePath, *, backend: BackendName = "auto", threads: int | None = None) -> Self:
+        """Read what `save` wrote."""
+        stored = load_arrays(path, _FORMAT, _VERSION, set(_STORED))
+        return cls._from_arrays(stored, backend=backend, threads=threads)
+
+
+def score_all(models: Sequence[GMM], frames: ArrayLike | Frames) -> Array:
+    """The log-likelihood of each frame under each model, (models, N), in as few passes as possible.
+
+    The first model's backend does the work.
+    """
+    if not models:
+        raise ValueError("there are no models to score")
+    data = as_frames(frames)
+    mixtures = [model._mixture for model in models if model._frames(data) is data]
+    result = np.empty((len(models), len(data)), data.dtype)
+    batches = np.cumsum([model.components for model in models]) // _COMPONENTS_PER_CALL
+    for _, batch in groupby(range(len(models)), lambda i: (batches[i], mixtures[i].form == "diag")):
+        where = slice((members := list(batch))[0], members[-1] + 1)
+        passes.score(models[0]._engine, data, mixtures[where], result[where])
+    return result

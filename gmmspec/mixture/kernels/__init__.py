@@ -1,0 +1,1 @@
+"""The declarations of the mixtures' kernels, with their NumPy references and their host code."""

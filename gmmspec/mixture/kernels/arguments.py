@@ -1,0 +1,75 @@
+"""The mixtures' own kinds of kernel parameter: frames, a mixture, the arithmetic, and statistics."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gmmspec.kernel import In, Parameter, Values
+from gmmspec.mixture.frames import Frames
+from gmmspec.mixture.parameters import Form, Mixture
+from gmmspec.mixture.statistics import Statistics
+from gmmspec.types import Array
+
+
+class FramesIn(Parameter):
+    """`Frames`, which have checked their own arrays. They come first in a signature.
+
+    Their type is `stored`, and by default also `real`.
+    """
+
+    sizes = ("N", "dimensions")
+
+    def bind(self, value: Any, values: Values) -> None:
+        if not isinstance(value, Frames):
+            raise TypeError(f"{self.name} must be Frames, not {type(value).__name__}")
+        values[self.name] = value
+        values["stored"] = values["real"] = value.dtype
+        values["N"], values["dimensions"] = len(value), value.dimensions
+
+
+class MixtureIn(Parameter):
+    """A `Mixture` of one form."""
+
+    sizes = ("M", "dimensions")
+
+    def __init__(self, name: str, form: Form) -> None:
+        super().__init__(name)
+        roots: dict[Form, tuple[str | int, ...]] = {
+            "diag": ("M", "dimensions"),
+            "full": ("M", "dimensions", "dimensions"),
+            "tied": (1, "dimensions", "dimensions"),
+        }
+        self._form = form
+        self._arrays = (
+            In("weights", "float64", "M"),
+            In("means", "float64", "M", "dimensions"),
+            In("roots", "float64", *roots[form]),
+        )
+
+    def bind(self, value: Any, values: Values) -> None:
+        if not isinstance(value, Mixture) or value.form != self._form:
+            raise TypeError(f"{self.name} must be a Mixture of the form {self._form}")
+        values[self.name] = value
+        for array in self._arrays:
+            array.bind(getattr(value, array.name), values)
+
+
+class Arithmetic(Parameter):
+    """The NumPy type to compute in, `real`. It follows the frames, and may have more digits than they."""
+
+    def bind(self, value: Any, values: Values) -> None:
+        if not isinstance(value, np.dtype) or value.char not in "fd":
+            raise TypeError(f"{self.name} must be the dtype float32 or float64, not {value!r}")
+        values[self.name] = values["real"] = value
+
+
+class StatisticsOut(Parameter):
+    is_argument, is_result = False, True
+
+    def compared(
+        self, found: Statistics, expected: Statistics, values: Values
+    ) -> Iterator[tuple[str, Array, Array]]:
+        expected = expected.about(found.anchors)  # Each variant sums about the points that suit it.
+        for name in ("log_likelihood", "counts", "first", "second"):
+            yield name, np.asarray(getattr(found, name)), np.asarray(getattr(expected, name))

@@ -1,0 +1,100 @@
+"""The host's side of the mixtures' CUDA templates: a pass, batch by batch, and bringing its results back."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gmmspec.backends.cuda.driver import Gpu, open_gpu
+from gmmspec.backends.cuda.workspace import workspace_of
+from gmmspec.kernel import Launch
+from gmmspec.mixture.frames import Frames
+from gmmspec.mixture.kernels.cuda_frames import Batch, device_frames_of
+from gmmspec.mixture.kernels.cuda_passes import MOST_BLOCKS, FusedPass, StagedPass
+from gmmspec.mixture.parameters import Form, Mixture, flops_per_frame
+from gmmspec.mixture.precision import DOUBLE, anchors_for
+from gmmspec.mixture.statistics import Statistics
+from gmmspec.types import Array
+
+_FLOPS_PER_LAUNCH = 200_000_000_000  # Short enough for Ctrl-C, and for a display's watchdog.
+
+
+def _prepared(
+    gpu: Gpu, launch: Launch, mixture: Mixture, starts: Array, anchors: Array
+) -> FusedPass | StagedPass:
+    work = (StagedPass if launch.variant.centred else FusedPass)(gpu, launch)
+    work.prepare(mixture, starts, anchors)
+    return work
+
+
+def _batches(
+    gpu: Gpu, launch: Launch, frames: Frames, mixture: Mixture, bytes_per_frame: int
+) -> Iterator[tuple[int, Batch]]:
+    most = max(1, _FLOPS_PER_LAUNCH // flops_per_frame(mixture.form, *mixture.means.shape))
+    return device_frames_of(gpu).batches(
+        frames, bytes_per_frame, min(most, MOST_BLOCKS * launch.variant.block_size)
+    )
+
+
+def _statistics(form: Form, anchors: Array, log_likelihood: float, pairs: Array, sums: Array) -> Statistics:
+    result, (i, j), dimensions = Statistics.zeros(form, anchors), pairs.T, anchors.shape[1]
+    result.log_likelihood, result.counts[:] = log_likelihood, sums[:, -1]
+    result.first[:] = sums[:, (j == dimensions) & (i < j)]
+    cells = j < dimensions
+    if form == "diag":
+        result.second[:] = sums[:, cells]
+    else:
+        result.second[:, i[cells], j[cells]] = result.second[:, j[cells], i[cells]] = sums[:, cells]
+    return result
+
+
+def accumulate(
+    launch: Launch, frames: Frames, mixture: Mixture, anchors: Array | None, arithmetic: np.dtype[Any]
+) -> Statistics:
+    anchors, untied = anchors_for(mixture, anchors, launch.variant.centred, arithmetic), mixture.untied()
+    with (gpu := open_gpu()).active():
+        memory, size = workspace_of(gpu), arithmetic.itemsize
+        work = _prepared(gpu, launch, untied, np.array([0, len(anchors)]), anchors)
+        pairs, cells = memory.put("pairs", work.pairs), work.rows * len(work.pairs)
+        sums = memory.put("sums", np.zeros(cells + 1))  # The last is the log-likelihood.
+        for _, batch in _batches(gpu, launch, frames, untied, work.bytes_per_frame + size):
+            log_likelihoods = memory.reserve("log-likelihoods", batch.frames * size)
+            work.expect(batch, log_likelihoods, 0, sums + 8 * cells)
+            work.add(batch, pairs, log_likelihoods, sums)
+            gpu.synchronize()
+        totals = gpu.download(sums, (cells + 1,), DOUBLE)
+    table = totals[:-1].reshape(work.rows, -1)[: len(anchors)]
+    statistics = _statistics(untied.form, anchors, float(totals[-1]), work.pairs, table)
+    return statistics.tied() if mixture.form == "tied" else statistics
+
+
+def score(
+    launch: Launch,
+    frames: Frames,
+    mixture: Mixture,
+    starts: Array,
+    careful: int,
+    real: np.dtype[Any],
+    log_likelihoods: Array,
+    labels: Array | None,
+    posteriors: Array | None,
+) -> None:
+    if posteriors is not None:
+        frames = frames.reweighted(None)  # The staged kernels store them multiplied by the frames' weights.
+    mixture, mixtures = mixture.untied(), len(starts) - 1
+    with (gpu := open_gpu()).active():
+        memory = workspace_of(gpu)
+        work = _prepared(gpu, launch, mixture, starts, mixture.centre.astype(real).astype(float)[None])
+        bytes_per_frame = work.bytes_per_frame + mixtures * real.itemsize + 8
+        for first, batch in _batches(gpu, launch, frames, mixture, bytes_per_frame):
+            count, where = batch.frames, slice(first, first + batch.frames)
+            scores_there = memory.reserve("log-likelihoods", mixtures * count * real.itemsize)
+            labels_there = 0 if labels is None else memory.reserve("labels", 8 * count)
+            work.expect(batch, scores_there, labels_there, 0)
+            with np.errstate(over="ignore"):
+                log_likelihoods[:, where] = gpu.download(scores_there, (mixtures, count), real)
+            if labels is not None:
+                labels[where] = gpu.download(labels_there, (count,), labels.dtype)
+            if posteriors is not None:
+                assert isinstance(work, StagedPass)
+                posteriors[where] = gpu.download(work.responsibilities, (work.rows, count), real).T

@@ -1,0 +1,79 @@
+"""The host's side of the mixtures' C templates: laying out the arguments, and cutting a pass into short calls."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gmmspec.jit.library import Argument
+from gmmspec.kernel import Launch
+from gmmspec.mixture.frames import Frames
+from gmmspec.mixture.parameters import Mixture, flops_per_frame
+from gmmspec.mixture.precision import anchors_for
+from gmmspec.mixture.statistics import Statistics
+from gmmspec.types import Array
+
+_WHOLE_TILES = 384  # A multiple of every tile size.
+_FRAME_OVERHEAD = 200  # The cost of loading and normalising a frame, in flops.
+FLOPS_PER_THREAD = 400_000  # Less work than this does not repay waking a thread.
+FLOPS_PER_CALL = 5_000_000_000  # Per thread. Python sees Ctrl-C only between calls.
+
+
+def short_calls(frames: Frames, flops: int, threads: int) -> Iterator[tuple[int, tuple[Argument, ...], int]]:
+    """Split a pass of so many flops a frame. For each call: its first frame, FRAME_PARAMETERS and thread count."""
+    flops += _FRAME_OVERHEAD + 20 * frames.dimensions
+    tiles = max(1, FLOPS_PER_CALL // (flops * _WHOLE_TILES))
+    for first, piece in frames.pieces(tiles * threads * _WHOLE_TILES):
+        piece = piece.on_host()
+        data, count = np.asarray(piece.data), len(piece)
+        (row_stride, column_stride), size = data.strides, data.itemsize
+        useful = min(threads, count * flops // FLOPS_PER_THREAD + 1, count // 96 + 1)
+        yield (
+            first,
+            (data, row_stride // size, column_stride // size, piece.rows, piece.weights, count),
+            useful,
+        )
+
+
+def _model_arguments(mixture: Mixture, origin: Array, centred: bool) -> tuple[Argument, ...]:
+    """MODEL_PARAMETERS. Frames are measured from `origin`, unless each component subtracts a point of its own."""
+    origin = np.zeros(len(origin)) if centred else origin
+    return len(mixture.weights), mixture.weights, mixture.means, mixture.roots, origin
+
+
+def accumulate(
+    launch: Launch, frames: Frames, mixture: Mixture, anchors: Array | None, arithmetic: np.dtype[Any]
+) -> Statistics:
+    variant = launch.variant
+    anchors = anchors_for(mixture, anchors, variant.centred, arithmetic)
+    as_built = mixture if variant.form == mixture.form else mixture.untied()
+    model = _model_arguments(as_built, anchors[0], variant.centred)
+    sums, log_likelihood = Statistics.zeros(as_built.form, anchors), np.zeros(1)
+    outputs = (log_likelihood, sums.counts, sums.first, sums.second)
+    for _, piece, threads in short_calls(
+        frames, flops_per_frame(as_built.form, *anchors.shape), launch.threads
+    ):
+        launch.program.call("accumulate", *piece, *model, anchors, *outputs, threads)
+    sums.log_likelihood = log_likelihood.item()
+    return sums if as_built is mixture else sums.tied()
+
+
+def score(
+    launch: Launch,
+    frames: Frames,
+    mixture: Mixture,
+    starts: Array,
+    careful: int,
+    arithmetic: np.dtype[Any],
+    log_likelihoods: Array,
+    labels: Array | None,
+    posteriors: Array | None,
+) -> None:
+    if launch.variant.form != mixture.form:
+        mixture = mixture.untied()
+    model = _model_arguments(mixture, mixture.centre.astype(arithmetic).astype(float), launch.variant.centred)
+    flops = flops_per_frame(mixture.form, *mixture.means.shape)
+    for first, piece, threads in short_calls(frames, flops, launch.threads):
+        details = (None if array is None else array[first:] for array in (labels, posteriors))
+        rows = (len(starts) - 1, starts, log_likelihoods[:, first:], log_likelihoods.shape[1])
+        launch.program.call("score", *piece, *model, *rows, *details, threads)

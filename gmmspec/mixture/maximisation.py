@@ -1,0 +1,108 @@
+"""The M step: from sums to parameters, with a check that rounding has not spoiled them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from gmmspec.backends.engine import Engine
+from gmmspec.mixture.kernels.factorise import factorise
+from gmmspec.mixture.parameters import Form, Mixture
+from gmmspec.mixture.precision import cancellation_limit
+from gmmspec.mixture.statistics import Statistics
+from gmmspec.types import Array
+
+Covariance = Literal["diag", "full", "spherical", "tied"]
+FORMS: dict[str, Form] = {"diag": "diag", "spherical": "diag", "full": "full", "tied": "tied"}
+
+# The share of the frames that every component is given, so that no weight is zero and nothing is 0 / 0.
+_LEAST_SHARE = 1e-20
+
+
+def _maximise(
+    sums: Statistics, total: float, before: Mixture, engine: Engine, covariance: Covariance, reg_covar: float
+) -> Mixture:
+    """`total` is the sum of the counts."""
+    counts = sums.counts + _LEAST_SHARE * total
+    shifts = sums.first / counts[:, None]
+    means = sums.anchors + shifts
+    spread = sums.second - sums.products(sums.first, shifts)
+    if sums.form == "diag":
+        spread = np.maximum(spread / counts[:, None], 0)
+        if covariance == "spherical":
+            spread[...] = spread.mean(axis=1, keepdims=True)
+        spread += reg_covar
+    else:
+        spread = spread + spread.transpose(0, 2, 1)
+        spread /= 2 * (counts[:, None, None] if sums.form == "full" else total)
+        spread.reshape(len(spread), -1)[:, :: means.shape[1] + 1] += reg_covar
+    if sums.counts.min() < 1e4 * _LEAST_SHARE * total:
+        # A component that no frame belongs to stays as it was.
+        empty = sums.counts < 1e4 * _LEAST_SHARE * total
+        means[empty] = before.means[empty]
+        if sums.form != "tied":
+            spread[empty] = before.covariances[empty]
+    return _definite(sums.form, counts / total, means, spread, engine, reg_covar)
+
+
+def _definite(
+    form: Form, weights: Array, means: Array, spread: Array, engine: Engine, reg_covar: float
+) -> Mixture:
+    factorise_here = partial(factorise, engine)
+    with suppress(np.linalg.LinAlgError):
+        return Mixture.create(form, weights, means, spread, factorise_here)
+    if form != "diag" and reg_covar:
+        # On a large scale, reg_covar vanishes in the rounding of a singular matrix.
+        with suppress(np.linalg.LinAlgError):
+            return Mixture.create(
+                form, weights, means, spread * (1 + 1e-10 * np.eye(means.shape[1])), factorise_here
+            )
+    raise np.linalg.LinAlgError(
+        "a component has collapsed onto too few distinct frames, so its covariance is ill-defined; "
+        "increase reg_covar or use fewer components"
+    )
+
+
+def blend(sums: Statistics, mixture: Mixture, rate: float, reg_covar: float) -> Statistics:
+    """Give `sums` the share `rate`, and the rest to frames that would reproduce `mixture`."""
+    counts = (1 - rate) * sums.counts.sum() * mixture.weights
+    if mixture.form == "diag":
+        second = counts[:, None] * (mixture.covariances - reg_covar)
+    else:
+        scale = counts[:, None, None] if mixture.form == "full" else counts.sum()
+        second = scale * (mixture.covariances - reg_covar * np.eye(mixture.means.shape[1]))
+    first, log_likelihood = np.zeros(mixture.means.shape), (1 - rate) * sums.log_likelihood
+    return sums * rate + Statistics(mixture.form, mixture.means, log_likelihood, counts, first, second)
+
+
+def estimate(
+    gather: Callable[[Array | None], Statistics],
+    before: Mixture,
+    dtype: np.dtype[Any],
+    engine: Engine,
+    covariance: Covariance,
+    reg_covar: float,
+) -> tuple[Mixture, Statistics]:
+    """New parameters from `gather(None)`, and the sums behind them.
+
+    The fast kernels were chosen as accurate for the old parameters. If the new ones are so different
+    that the sums cannot be trusted, `gather(anchors)` must sum again, carefully, about the new means.
+    """
+    sums = gather(None)
+    total = float(sums.counts.sum())
+    if not total > 0:
+        raise ValueError("the frame weights are all zero")
+    with suppress(np.linalg.LinAlgError):
+        mixture = _maximise(sums, total, before, engine, covariance, reg_covar)
+        # The sparse kernels skip by the old weights, which is unfair to a component that has starved.
+        starved = (before.weights > 1e3 * (mixture.weights + 1e-12)).any()
+        limit = 8 * cancellation_limit(dtype, before.means.shape[1])
+        if not starved and mixture.cancellation(sums.anchors) <= limit:
+            return mixture, sums
+    counts = sums.counts[:, None]
+    sums = gather(
+        np.where(counts > 0, sums.anchors + sums.first / np.where(counts > 0, counts, 1), before.means)
+    )
+    return _maximise(sums, sums.counts.sum(), before, engine, covariance, reg_covar), sums

@@ -1,0 +1,107 @@
+"""A pass over frames as the models ask for it: on the right device, in enough digits, with bad input named."""
+
+from dataclasses import replace
+from itertools import accumulate as running_total
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from gmmspec.backends.engine import Engine, is_given_up
+from gmmspec.kernel import Kernel, Problem
+from gmmspec.mixture.frames import Frames
+from gmmspec.mixture.kernels.cuda_frames import is_uploaded
+from gmmspec.mixture.kernels.em import SCORES, STATISTICS
+from gmmspec.mixture.parameters import Mixture, flops_per_frame
+from gmmspec.mixture.precision import DOUBLE, arithmetic_for
+from gmmspec.mixture.statistics import Statistics
+from gmmspec.tuning import placement
+from gmmspec.tuning.tune import tune_if_worthwhile
+from gmmspec.types import Array
+
+_TYPE_NAMES = {4: "float32", 8: "float64"}  # `dtype.name` takes as long as a small pass.
+
+
+def problem_of(mixture: Mixture, dtype: np.dtype[Any], frames: int) -> Problem:
+    """That of an EM pass over so many frames."""
+    count, dimensions = mixture.means.shape
+    # A short pass is over before this question is answered.
+    separated = flops_per_frame(mixture.form, count, dimensions) * frames > 1e8 and mixture.separated
+    return Problem(mixture.form, _TYPE_NAMES[dtype.itemsize], count, dimensions, frames, separated)
+
+
+def _placed(engine: Engine, kernel: Kernel, problem: Problem, passes: int, frames: Frames | None) -> Engine:
+    """The engine for so many passes. `frames` is None if they come in chunks, which are copied at every pass."""
+    if frames is not None and frames.on_device and engine.backend == "auto" and not is_given_up("cuda"):
+        return replace(engine, prefers_gpu=True)
+    if not placement.gpu_is_an_option(engine):
+        return engine
+    copied_rows = (
+        passes * problem.frames if frames is None else 0 if is_uploaded(frames) else len(frames.whole)
+    )
+    copied_bytes = copied_rows * problem.dimensions * np.dtype(problem.dtype).itemsize
+    return placement.placed(engine, kernel, problem, passes, copied_bytes)
+
+
+def engine_for_fit(
+    engine: Engine, problem: Problem, passes: int, frames: Frames | None, is_local: bool
+) -> Engine:
+    """Decide once where a whole fit runs. Unless its passes run on other machines, a long one is tuned first."""
+    kernel = STATISTICS[problem.form]
+    engine = _placed(engine, kernel, problem, passes, frames)
+    if is_local:
+        engine = engine.with_threads_settled()
+        tune_if_worthwhile(engine, kernel, problem, passes)
+    return engine
+
+
+def accumulate(
+    engine: Engine,
+    frames: Frames,
+    mixture: Mixture,
+    anchors: Array | None = None,
+    like: Problem | None = None,
+) -> Statistics:
+    """One E pass and its sums.
+
+    Given `anchors`, (M, D), the sums are about them and in float64, whatever that costs.
+    Given `like`, the variant is the one for that problem, which saves compiling another.
+    """
+    arithmetic = arithmetic_for(mixture, frames.dtype) if anchors is None else DOUBLE
+    problem = like or problem_of(mixture, arithmetic, len(frames))
+    sums: Statistics = STATISTICS[mixture.form].run(
+        engine, frames, mixture, anchors, arithmetic, problem=problem
+    )
+    # Bad input shows in the sums, which spares every call a pass over the data.
+    if isfinite(sums.log_likelihood + sums.second.sum()):
+        return sums
+    frames.require_finite()
+    if anchors is not None:
+        raise ValueError("the values are too large for float64 arithmetic; scale the data")
+    return accumulate(engine, frames, mixture, mixture.means, like)
+
+
+def score(
+    engine: Engine,
+    frames: Frames,
+    mixtures: list[Mixture],
+    log_likelihoods: Array,
+    labels: Array | None = None,
+    posteriors: Array | None = None,
+) -> None:
+    """Fill a row of `log_likelihoods`, (mixtures, N), for each of some mixtures of one form.
+
+    For a single mixture it also fills `labels`, (N,), and `posteriors`, (N, M), if they are given.
+    """
+    together = Mixture.concatenate(mixtures)
+    starts = np.array([0, *running_total(len(mixture.weights) for mixture in mixtures)])
+    kernel, arithmetic = SCORES[together.form], arithmetic_for(together, frames.dtype)
+    components, dimensions = together.means.shape
+    problem = Problem(kernel.name, _TYPE_NAMES[arithmetic.itemsize], components, dimensions, len(frames))
+    engine, outputs = _placed(engine, kernel, problem, 1, frames), (log_likelihoods, labels, posteriors)
+    kernel.run(engine, frames, together, starts, False, arithmetic, *outputs, problem=problem)
+    if log_likelihoods.size and not isfinite(log_likelihoods.min()):
+        frames.require_finite()
+        kernel.run(engine, frames, together, starts, True, DOUBLE, *outputs)
+        # A frame can be so far out that even its log-density overflows.
+        log_likelihoods[np.isnan(log_likelihoods)] = -np.inf

@@ -1,0 +1,7 @@
+"""Type names that every layer uses."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
