@@ -9,8 +9,9 @@ import time
 from pathlib import Path
 
 from diarizer import diarize
-from diarizer.annotations import read_rttm
-from diarizer.scoring import errors, table
+from diarizer.corpus.scoring import table
+from diarizer.transcripts.annotations import read_rttm
+from diarizer.transcripts.scoring import errors
 
 MEETINGS = [
     "IS1000a",

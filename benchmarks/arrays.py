@@ -16,11 +16,11 @@ import numpy as np
 import pyroomacoustics as pra
 import soundfile
 
-from diarizer.annotations import read_rttm
 from diarizer.arrays import locate, separate
 from diarizer.arrays.geometry import Geometry, as_geometry
 from diarizer.arrays.music import Music
 from diarizer.audio import RATE, sound_files
+from diarizer.transcripts.annotations import read_rttm
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from rooms import CIRCLE, angle_between, delay_and_sum, heard, signal_to_interference, with_noise

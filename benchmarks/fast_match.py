@@ -11,7 +11,7 @@ from diarizer.cluster import cluster
 from diarizer.features import Spectrogram
 from diarizer.pipeline import speaker_model
 from diarizer.prior import Prior
-from diarizer.speech import find_speech
+from diarizer.segmentation.speech import find_speech
 
 
 def main(paths):

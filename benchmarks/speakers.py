@@ -16,7 +16,7 @@ from diarizer import Voices
 from diarizer.audio import RATE, read_audio
 from diarizer.features import Spectrogram
 from diarizer.recognition.speakers import THRESHOLD
-from diarizer.speech import find_speech
+from diarizer.segmentation.speech import find_speech
 from gmmspec import AdaptedModels
 
 CLIPS_PER_CHAPTER = 12
@@ -81,7 +81,7 @@ def main(folder):
         for reader, sounds in chapters.items():
             voices.add(reader, [sounds[0][: 60 * RATE]], RATE)
         report_accuracy(voices.recognizer(), chapters)
-        report_speed(voices.recognizer().prior.everyone)
+        report_speed(voices.recognizer().prior.universal_background)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,29 @@
 """Who spoke when."""
 
+from diarizer.cluster import SpeakerModel
+from diarizer.compat import keep_old_programs_working
+from diarizer.features import Features
 from diarizer.live.session import LiveTurn
 from diarizer.live.stream import Stream
-from diarizer.pipeline import diarize
+from diarizer.output.diarization import Diarization
+from diarizer.pipeline import Pipeline, diarize
 from diarizer.recognition.store import Voices
 from diarizer.recognition.words import WordRecognizer
-from diarizer.result import Diarization
-from diarizer.turns import DiarizationWarning, Turn, Utterance
+from diarizer.result import DiarizationWarning, Turn, Utterance
+from diarizer.segmentation.custom import Segmenter
+from diarizer.settings import Settings
+from diarizer.speakers.custom import SpeakerModelFactory
 
 __all__ = [
     "Diarization",
     "DiarizationWarning",
+    "Features",
     "LiveTurn",
+    "Pipeline",
+    "Segmenter",
+    "Settings",
+    "SpeakerModel",
+    "SpeakerModelFactory",
     "Stream",
     "Turn",
     "Utterance",
@@ -19,3 +31,5 @@ __all__ = [
     "WordRecognizer",
     "diarize",
 ]
+
+keep_old_programs_working()

@@ -5,7 +5,7 @@ from itertools import combinations
 from math import inf
 from typing import Protocol, TypeVar
 
-from gmmspec.toolkit import Array
+from gmmspec import Array
 
 Speaker = TypeVar("Speaker")
 

@@ -1,150 +1,210 @@
-"""From a recording to turns."""
+"""The diarizer as a row of stages: read, features, segment, speaker model, the loop, name, attach words.
+
+The last stage, writing, is a method of the result.
+"""
 
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
-from math import inf
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from diarizer.annotations import regions_of
+from diarizer.arrays.beamformer import Beamformer
+from diarizer.arrays.delays import DelayMeter
 from diarizer.arrays.geometry import ArraySpec, as_geometry
-from diarizer.arrays.listening import Listener, Signatures
-from diarizer.arrays.seated import SeatedModel
-from diarizer.arrays.seats import find_seats
-from diarizer.audio import RATE, Recording, path_of, read_audio
-from diarizer.bayes import BayesModel
-from diarizer.cluster import SpeakerModel, cluster
-from diarizer.feature_files import is_feature_file, read_features
-from diarizer.features import FRAME_RATE, Spectrogram, cepstra, gaussianize
-from diarizer.paper import CEPSTRA, PaperModel
+from diarizer.arrays.locations import find_locations
+from diarizer.arrays.spatial_model import SpatialModel
+from diarizer.audio import RATE, Recording, read_audio, read_channels
+from diarizer.audio.channels import mixed
+from diarizer.audio.recording import name_of, path_of
+from diarizer.cluster import SpeakerModel
+from diarizer.features import FRAME_RATE, Features, Spectrogram
+from diarizer.features.files import is_feature_file, read_features
+from diarizer.output.diarization import Diarization
 from diarizer.prior import Prior, as_prior
 from diarizer.recognition.speakers import Recognizer
 from diarizer.recognition.store import as_recognizer
-from diarizer.result import Diarization
-from diarizer.speech import find_speech
-from diarizer.turns import DiarizationWarning, Turn, runs, turns_from
-from gmmspec.toolkit import Array, BackendName, FilePath
+from diarizer.result import DiarizationWarning, Turn
+from diarizer.segmentation.custom import Segmenter, checked_speech
+from diarizer.segmentation.regions import known_speech
+from diarizer.segmentation.speech import find_speech
+from diarizer.segmentation.turns import PAUSE_WITHIN_TURN, turns_from
+from diarizer.settings import Method, Regions, Settings
+from diarizer.speakers.bayes import BayesModel
+from diarizer.speakers.custom import CheckedModel, SpeakerModelFactory
+from diarizer.speakers.labels import Labels, label_frames
+from diarizer.speakers.paper import PaperModel
+from diarizer.transcripts.annotations import regions_of
+from diarizer.transcripts.reader import read_transcript
+from gmmspec import Array, BackendName
+from gmmspec.files import FilePath
 
-Method = Literal["bayes", "paper"]
-Regions = FilePath | Iterable[tuple[float, float]]
-Spans = list[tuple[float, float]]
 Progress = Callable[[str, float], object]
 
-_MOST_SPEAKERS = 100
-PAUSE_WITHIN_TURN = 0.9  # Seconds. A shorter pause does not end a speaker's turn.
+
+def _no_progress(stage: str, seconds: float) -> None:
+    """For a caller who does not watch."""
 
 
-def speaker_range(speakers: int | None, fewest: int | None, most: int | None) -> tuple[int, float]:
-    for count in (speakers, fewest, most):
-        if count is not None and not (isinstance(count, int | np.integer) and 0 < count <= _MOST_SPEAKERS):
-            raise ValueError(
-                f"a number of speakers must be a whole number from 1 to {_MOST_SPEAKERS}, got {count}"
-            )
-    low, high = max(speakers or 1, fewest or 1), min(speakers or inf, most or inf)
-    if low > high:
-        raise ValueError(f"there cannot be at least {low} speakers and at most {high}")
-    return low, high
+class Pipeline:
+    """Settings with their files loaded, and a method for each stage. It serves any number of recordings.
 
+    Args:
+        settings: By default, `Settings()`.
+        prior: In place of that of the settings. It may be loaded already.
+        voices: Likewise.
+        segmenter: Your own way to find speech.
+        speaker_model: Your own way to tell speakers apart.
+    """
 
-def _known_speech(spans: Spans, name: str, frames: int) -> Array:
-    speech = np.zeros(frames, bool)
-    for start, end in spans:
-        if not 0 <= start <= end < inf:
-            raise ValueError(f"a speech region cannot run from {start} to {end}")
-        speech[round(start * FRAME_RATE) : round(end * FRAME_RATE)] = True
-    if (last := max((end for _, end in spans), default=0)) > frames / FRAME_RATE + 1:
-        note = f"{name}: the speech regions run to {last:.1f} s, but the recording ends at {frames / FRAME_RATE:.1f} s"
-        warnings.warn(note, DiarizationWarning, stacklevel=3)
-    return speech
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        prior: FilePath | Prior | None = None,
+        voices: FilePath | Recognizer | None = None,
+        segmenter: Segmenter | None = None,
+        speaker_model: SpeakerModelFactory | None = None,
+    ) -> None:
+        self.settings = settings = settings or Settings()
+        for name, stage, rival in (
+            ("segmenter", segmenter, "speech"),
+            ("speaker_model", speaker_model, "method"),
+        ):
+            if stage is not None and not callable(stage):
+                raise ValueError(f"{name} must be a function or a class, got a {type(stage).__name__}")
+            if stage is not None and getattr(settings, rival) is not None:
+                raise ValueError(f"give {name} or {rival}, not both")
+        self._own_segmenter, self._own_model = segmenter, speaker_model
+        self.prior = as_prior(settings.prior if prior is None else prior, settings.backend)
+        self.recognizer = as_recognizer(settings.voices if voices is None else voices, self.prior)
+        self._geometry = None if settings.array is None else as_geometry(settings.array)
+        self._transcript = None if settings.transcript is None else read_transcript(settings.transcript)
 
+    def run(
+        self, recording: Recording, sample_rate: float | None = None, progress: Progress | None = None
+    ) -> Diarization:
+        """All the stages. The arguments are those of `diarize`."""
+        if (path := path_of(recording)) and is_feature_file(path):
+            return self._attach_words(self._run_on_feature_file(path))
+        progress = progress or _no_progress
 
-def _paper_model(features: Array, speech: Array, fewest: int, backend: BackendName) -> SpeakerModel[Any]:
-    stretches = [end - start for start, end, spoken in runs(speech) if spoken]
-    return PaperModel(gaussianize(features), stretches, fewest, backend)
+        spans = self._known_spans(name_of(recording))  # A fault in their file shows before hours are read.
+        features = self.read(recording, sample_rate, progress)
+        result = Diarization((), features.name, features.duration, sound=features.source)
 
-
-def check_channels(channel: int | None, array: object) -> None:
-    if channel is not None and array is not None:
-        raise ValueError("an array needs all channels; give a channel or an array, not both")
-
-
-def speaker_model(
-    spectrogram: Spectrogram,
-    speech: Array,
-    method: Method,
-    prior: Prior,
-    fewest: int = 1,
-    backend: BackendName = "auto",
-    signatures: Signatures | None = None,
-) -> SpeakerModel[Any]:
-    """The model that `cluster` takes, for a recording with some speech."""
-    if method == "paper":
-        frames = np.flatnonzero(speech)
-        parts = np.array_split(frames, len(frames) // 50_000 + 1)
-        return _paper_model(
-            np.concatenate([cepstra(spectrogram[part], CEPSTRA) for part in parts]), speech, fewest, backend
+        progress("finding speech", result.duration)
+        speech = (
+            self.segment(features) if spans is None else known_speech(spans, result.name, features.frames)
         )
-    blocks = prior.voice.embed(spectrogram, speech)
-    if signatures and (seats := find_seats(signatures, blocks.positions)):
-        return SeatedModel(blocks, seats, prior.voice.spread, fewest, backend)
-    return BayesModel(blocks, prior.voice.spread, fewest, backend)
 
+        progress("telling speakers apart", result.duration)
+        if speech.any():
+            model = self.speaker_model(features, speech)
+            names_for = self.recognizer and partial(self.recognizer.names_for, features.spectrogram)
+            del features  # It is most of the memory, and the loop has no use for it.
+            pause = PAUSE_WITHIN_TURN if spans is None else 0  # Known regions are kept exactly.
+            result = replace(result, turns=self._turns(result.name, speech, self.label(model), pause))
+            if names_for:
+                result = result.rename(names_for(result.turns))
+        return self._attach_words(result)
 
-def clustered(model: SpeakerModel[Any], fewest: int = 1, most: float = inf) -> list[Any]:
-    return deque(cluster(model, fewest=fewest, most=most), maxlen=1)[0]
+    def read(
+        self, recording: Recording, sample_rate: float | None = None, progress: Progress = _no_progress
+    ) -> Features:
+        """Decode, bring the channels down to one, and take the spectrogram, all in one pass."""
+        channel, backend = self.settings.channel, self.settings.backend
+        spatial: Beamformer | DelayMeter | None = None
+        if self._geometry is not None:
+            spatial = Beamformer(self._geometry, backend)
+            sound = spatial.mono(self._geometry.read(recording, sample_rate))
+        elif channel is None and self.settings.method != "paper":
+            spatial = DelayMeter(backend)
+            sound = mixed(spatial.measure(read_channels(recording, sample_rate)))
+        else:
+            sound = read_audio(recording, channel, sample_rate)
+        spectrogram = Spectrogram(_reported(sound, progress), backend)
 
+        path = path_of(recording)
+        source = (
+            None
+            if hasattr(recording, "read")
+            else (path.absolute() if path else recording, channel, sample_rate)
+        )
+        return Features(spectrogram, name_of(recording), spatial.directions() if spatial else None, source)
 
-def _turns(
-    model: SpeakerModel[Any],
-    speech: Array,
-    fewest: int,
-    most: float,
-    pause: float,
-) -> tuple[Turn, ...]:
-    found = clustered(model, fewest, most)
-    labels, confidences = model.labels(found)
-    overlaps = model.overlaps(found, labels) if isinstance(model, SeatedModel) else None
-    return turns_from(speech, labels, confidences, FRAME_RATE, pause, overlaps)
+    def segment(self, features: Features) -> Array:
+        """A flag for each frame, set where somebody speaks."""
+        if self._own_segmenter is not None:
+            return checked_speech(self._own_segmenter, features)
+        if (spans := self._known_spans(features.name)) is not None:
+            return known_speech(spans, features.name, features.frames)
+        return find_speech(features.spectrogram, self.prior)
+
+    def speaker_model(self, features: Features, speech: Array) -> SpeakerModel[Any]:
+        """The model that the clustering loop takes, for a recording with some speech."""
+        prior, fewest, backend = self.prior, self.settings.fewest, self.settings.backend
+        if self._own_model is not None:
+            return CheckedModel(self._own_model(features, speech, self.settings), int(speech.sum()))
+        if self.settings.method == "paper":
+            return PaperModel.from_spectrogram(features.spectrogram, speech, fewest, backend)
+        blocks = prior.voice.embed(features.spectrogram, speech)
+        if features.directions and (locations := find_locations(features.directions, blocks.positions)):
+            return SpatialModel(blocks, locations, prior.voice.spread, prior.merge_rule, fewest, backend)
+        return BayesModel(blocks, prior.voice.spread, prior.merge_rule, fewest, backend)
+
+    def label(self, model: SpeakerModel[Any]) -> Labels:
+        """Run the clustering loop, and give each frame of speech its speaker."""
+        return label_frames(model, self.settings.fewest, self.settings.most)
+
+    def _known_spans(self, name: str) -> Iterable[tuple[float, float]] | None:
+        regions = self.settings.speech
+        return regions_of(name, regions) if isinstance(regions, str | PathLike) else regions
+
+    def _turns(self, name: str, speech: Array, labels: Labels, pause: float) -> tuple[Turn, ...]:
+        turns = turns_from(
+            speech, labels.speakers, labels.confidences, FRAME_RATE, pause, labels.second_speakers
+        )
+        if (count := len({turn.speaker for turn in turns})) < self.settings.fewest:
+            told_apart = f"only {count} of {self.settings.fewest} speakers could be told apart"
+            note = f"{name}: {told_apart} in {speech.sum() / FRAME_RATE:.0f} s of speech"
+            warnings.warn(note, DiarizationWarning, stacklevel=4)
+        return turns
+
+    def _attach_words(self, result: Diarization) -> Diarization:
+        return result if self._transcript is None else result.with_transcript(self._transcript)
+
+    def _run_on_feature_file(self, path: Path) -> Diarization:
+        """Without sound, only the paper's method applies, and all frames are speech unless regions are given."""
+        settings, holds = self.settings, f"{path} holds features, which only the paper's method can use"
+        if settings.method == "bayes" or self.recognizer or self._geometry:
+            raise ValueError(f"{holds}, without voices or an array")
+        if self._own_segmenter is not None or self._own_model is not None:
+            raise ValueError(f"{holds}, without a segmenter or a speaker model of your own")
+        spans, matrix = self._known_spans(path.stem), read_features(path)
+        speech = np.ones(len(matrix), bool) if spans is None else known_speech(spans, path.stem, len(matrix))
+        turns: tuple[Turn, ...] = ()
+        if speech.any():
+            model = PaperModel.from_features(matrix[speech], speech, settings.fewest, settings.backend)
+            turns = self._turns(path.stem, speech, self.label(model), pause=0)
+        return Diarization(turns, path.stem, len(speech) / FRAME_RATE)
 
 
 def _reported(chunks: Iterable[Array], progress: Progress) -> Iterator[Array]:
     samples = 0
     for chunk in chunks:
-        progress("reading", (samples := samples + len(chunk)) / RATE)
+        samples += len(chunk)
+        progress("reading", samples / RATE)
         yield chunk
-
-
-def _name_of(recording: Recording) -> str:
-    name = path_of(recording) or getattr(recording, "name", None)
-    return Path(name).stem if isinstance(name, str | Path) else "recording"
-
-
-def _from_features(
-    path: Path, spans: Spans | None, fewest: int, most: float, backend: BackendName
-) -> Diarization:
-    features = read_features(path)
-    speech = np.ones(len(features), bool) if spans is None else _known_speech(spans, path.stem, len(features))
-    turns: tuple[Turn, ...] = ()
-    if speech.any():
-        turns = _turns(_paper_model(features[speech], speech, fewest, backend), speech, fewest, most, 0)
-    return _counted(Diarization(turns, path.stem, len(speech) / FRAME_RATE), speech, fewest)
-
-
-def _counted(result: Diarization, speech: Array, fewest: int) -> Diarization:
-    if 0 < len(result.speakers) < fewest:
-        told_apart = f"only {len(result.speakers)} of {fewest} speakers could be told apart"
-        note = f"{result.name}: {told_apart} in {speech.sum() / FRAME_RATE:.0f} s of speech"
-        warnings.warn(note, DiarizationWarning, stacklevel=3)
-    return result
 
 
 def diarize(
     recording: Recording,
+    settings: Settings | None = None,
     *,
     method: Method | None = None,
     speakers: int | None = None,
@@ -156,63 +216,36 @@ def diarize(
     sample_rate: float | None = None,
     prior: FilePath | Prior | None = None,
     voices: FilePath | Recognizer | None = None,
-    backend: BackendName = "auto",
+    transcript: FilePath | None = None,
+    backend: BackendName | None = None,
+    segmenter: Segmenter | None = None,
+    speaker_model: SpeakerModelFactory | None = None,
     progress: Progress | None = None,
 ) -> Diarization:
     """Find who spoke when in a recording.
 
     Args:
         recording: The path of a sound, video or feature file, a binary file object, or an array of samples.
-        method: "bayes", or "paper" for that of Gonina et al. By default the former, except for feature files.
-        speakers: Their number, if it is known.
-        min_speakers: The fewest that there can be.
-        max_speakers: The most that there can be.
-        speech: Known speech regions: an RTTM, UEM or lab file, or pairs of start and end in seconds.
-        channel: The one to use, counted from 1. By default all are used.
-        array: A JSON file with the microphones' positions, or those positions, to beamform and use direction.
+        settings: The choices, which `Settings` describes. Each can also be given as a keyword, which then wins.
         sample_rate: Of an array of samples, in hertz.
-        prior: A file that `diarize train` wrote.
-        voices: A folder of enrolled voices, whose names the known speakers then get.
-        backend: Where the mixtures run, as for `gmmspec.GMM`.
+        segmenter: Your own way to find speech.
+        speaker_model: Your own way to tell speakers apart.
         progress: Called with the name of the stage and the seconds of sound read so far.
     """
-    if method not in (None, "bayes", "paper"):
-        raise ValueError(f"method must be bayes or paper, got {method!r}")
-    fewest, most = speaker_range(speakers, min_speakers, max_speakers)
-    check_channels(channel, array)
-    name, path, progress = _name_of(recording), path_of(recording), progress or (lambda *_: None)
-    regions = regions_of(name, speech) if isinstance(speech, str | PathLike) else speech
-    spans = None if regions is None else list(regions)
-    if path and is_feature_file(path):
-        if method == "bayes" or voices or array is not None:
-            raise ValueError(
-                f"{path} holds features, which only the paper's method can use, without voices or an array"
-            )
-        return _from_features(path, spans, fewest, most, backend)
-
-    prior = as_prior(prior, backend)
-    recognizer = as_recognizer(voices, prior)
-    listener = Listener(None if array is None else as_geometry(array), backend)
-    if channel is not None or (method == "paper" and array is None):
-        chunks = read_audio(recording, channel, sample_rate)
-    else:
-        chunks = listener.sound(recording, sample_rate)
-    spectrogram = Spectrogram(_reported(chunks, progress), backend)
-    duration = len(spectrogram) / FRAME_RATE
-    sound = (
-        None if hasattr(recording, "read") else (path.absolute() if path else recording, channel, sample_rate)
+    keywords: dict[str, Any] = {
+        "method": method,
+        "speakers": speakers,
+        "min_speakers": min_speakers,
+        "max_speakers": max_speakers,
+        "speech": speech,
+        "channel": channel,
+        "array": array,
+        "transcript": transcript,
+        "backend": backend,
+    }
+    given = {name: value for name, value in keywords.items() if value is not None}
+    settings = replace(settings or Settings(), **given)
+    pipeline = Pipeline(
+        settings, prior=prior, voices=voices, segmenter=segmenter, speaker_model=speaker_model
     )
-
-    progress("finding speech", duration)
-    flags = find_speech(spectrogram, prior) if spans is None else _known_speech(spans, name, len(spectrogram))
-    progress("telling speakers apart", duration)
-    if not flags.any():
-        return Diarization((), name, duration, sound=sound)
-    model = speaker_model(
-        spectrogram, flags, method or "bayes", prior, fewest, backend, listener.signatures()
-    )
-    names_for = recognizer and partial(recognizer.names_for, spectrogram)
-    del spectrogram, listener  # They are most of the memory, and the loop has no use for them.
-    turns = _turns(model, flags, fewest, most, PAUSE_WITHIN_TURN if spans is None else 0)
-    result = _counted(Diarization(turns, name, duration, sound=sound), flags, fewest)
-    return result.rename(names_for(turns)) if names_for else result
+    return pipeline.run(recording, sample_rate, progress)

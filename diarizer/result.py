@@ -1,18 +1,38 @@
-"""What `diarize` returns."""
+"""Who spoke when, as plain data."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, overload
+from typing import Any, Self, overload
 
-from diarizer.transcripts import attribute, read_transcript
-from diarizer.turns import Turn, Utterance, joined
-from gmmspec.toolkit import FilePath, atomic_write
+
+class DiarizationWarning(UserWarning):
+    """There is a result, but not quite the one that was asked for."""
 
 
 @dataclass(frozen=True)
-class Diarization(Sequence[Turn]):
-    """The turns of one recording, in order. In a notebook it draws itself."""
+class Turn:
+    """One speaker's stretch of speech, in seconds from the start of the recording."""
+
+    start: float
+    end: float
+    speaker: str
+    # From 0 to 1. It ranks turns by how sure their speaker is, and is not calibrated.
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """Words of a transcript that one speaker said in one go."""
+
+    start: float
+    end: float
+    speaker: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Result(Sequence[Turn]):
+    """The turns of one recording, in order. `diarizer.Diarization` adds the ways to write them out."""
 
     turns: tuple[Turn, ...]
     name: str
@@ -43,7 +63,7 @@ class Diarization(Sequence[Turn]):
             seconds[turn.speaker] = round(seconds.get(turn.speaker, 0) + turn.end - turn.start, 3)
         return seconds
 
-    def rename(self, names: Mapping[str, str]) -> "Diarization":
+    def rename(self, names: Mapping[str, str]) -> Self:
         """A copy with other names for some speakers. Giving two the same name joins them."""
         renamed = [replace(turn, speaker=names.get(turn.speaker, turn.speaker)) for turn in self.turns]
         turns = tuple(joined(renamed, pause=0))  # Nobody overlaps with themselves.
@@ -52,40 +72,16 @@ class Diarization(Sequence[Turn]):
         )
         return replace(self, turns=turns, transcript=said)
 
-    def with_transcript(self, path: FilePath) -> "Diarization":
-        """A copy that knows who said what, from Whisper JSON, SRT or WebVTT."""
-        return replace(self, transcript=attribute(read_transcript(path), self.turns))
 
-    def to_text(self, format: str = "rttm") -> str:
-        """As rttm, json, csv, srt, vtt, textgrid, audacity, text or html."""
-        from diarizer.output.formats import render
-
-        return render([self], format)
-
-    def save(self, path: FilePath, format: str | None = None) -> None:
-        """Write the result, by default in the format that the path's suffix names."""
-        from diarizer.output.formats import format_of
-
-        content = self.to_text(format or format_of(Path(path))).encode()
-        with atomic_write(path) as file:
-            file.write(content)
-
-    def to_pandas(self) -> Any:
-        """A data frame with a row for each turn. Needs pandas."""
-        import pandas
-
-        return pandas.DataFrame(map(vars, self.turns), columns=["start", "end", "speaker", "confidence"])
-
-    def to_pyannote(self) -> Any:
-        """A `pyannote.core.Annotation`. Needs pyannote.core."""
-        from pyannote.core import Annotation, Segment
-
-        annotation = Annotation(uri=self.name)
-        for track, turn in enumerate(self.turns):
-            annotation[Segment(turn.start, turn.end), track] = turn.speaker
-        return annotation
-
-    def _repr_svg_(self) -> str:
-        from diarizer.output.pictures import timeline_svg
-
-        return timeline_svg(self)
+def joined(turns: Sequence[Turn], pause: float) -> list[Turn]:
+    """In order, and as one where a speaker's lie less than `pause` apart. The longer gives the confidence."""
+    kept: list[Turn] = []
+    latest: dict[str, int] = {}
+    for turn in sorted(turns, key=lambda turn: turn.start):
+        if turn.speaker in latest and turn.start - (last := kept[latest[turn.speaker]]).end < pause:
+            longer = max(last, turn, key=lambda each: each.end - each.start)
+            kept[latest[turn.speaker]] = replace(longer, start=last.start, end=max(last.end, turn.end))
+        else:
+            latest[turn.speaker] = len(kept)
+            kept.append(turn)
+    return kept

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from os import PathLike
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from diarizer.annotations import read_text
-from diarizer.audio import MOST_CHANNELS, Recording, label_of, read_channels
-from gmmspec.toolkit import Array, FilePath
+from diarizer.audio import Recording, read_channels
+from diarizer.audio.recording import MOST_CHANNELS, label_of
+from diarizer.text import read_text
+from gmmspec import Array
+from gmmspec.files import FilePath
 
 SPEED_OF_SOUND = 343.0
 _KEY = "microphones_m"
@@ -52,6 +54,10 @@ class Geometry:
         if self.rank == 1 and np.linalg.norm(front) < 0.3:
             raise ValueError(f"{name} is an upright line, which cannot tell azimuths apart")
         self._front = front * np.sign(front[2 - np.abs(front[::-1]).round(6).argmax()])
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        """So that a geometry serves wherever positions do."""
+        return np.array(self.positions, dtype, copy=copy)
 
     def mesh(self, azimuth_step: float, elevations: Array) -> tuple[Array, Array, Array]:
         """Azimuths, those of the elevations that matter, and which pairs to search, (elevations, azimuths)."""

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from diarizer.arrays.geometry import SPEED_OF_SOUND, ArraySpec, Geometry, as_geometry
-from diarizer.arrays.stft import Stft, in_whole, loudness, phases_only
+from diarizer.arrays.spectra import music_spectra
+from diarizer.arrays.stft import Stft, loudness, padded_to_multiple, phases_only
 from diarizer.audio import RATE, Recording
-from gmmspec.toolkit import Array, BackendName, music_spectra
+from gmmspec import Array, BackendName
 
 MOST_SOURCES = 16
 WINDOW_SECONDS = 0.5  # Of the track.
@@ -68,7 +69,7 @@ class Music:
         return np.asarray(2 * np.pi * RATE / _SIZE * self._geometry.leads(azimuths, elevations), np.float32)
 
     def _decomposed(self, spectra: Array) -> Cells:
-        spectra = in_whole(spectra[self.bins], _CELL_FRAMES * _WINDOW_STEPS)
+        spectra = padded_to_multiple(spectra[self.bins], _CELL_FRAMES * _WINDOW_STEPS)
         bins, _, channels = spectra.shape
         level = np.log(np.einsum("bsf->sb", loudness(spectra).reshape(bins, -1, _CELL_FRAMES)) + 1e-20)
         level -= np.sort(level, axis=0)[len(level) // 5]

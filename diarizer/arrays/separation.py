@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from diarizer.arrays.demixing import demix
 from diarizer.arrays.geometry import SPEED_OF_SOUND, ArraySpec, Geometry, as_geometry
 from diarizer.arrays.music import MOST_SOURCES, Source
 from diarizer.arrays.stft import Stft
 from diarizer.audio import Recording
-from gmmspec.toolkit import Array, BackendName, demix
+from gmmspec import Array, BackendName
 
 _HOP, _SECTION_FRAMES = 512, 256
 _RATE, _SLOPE = 0.3, 3.0

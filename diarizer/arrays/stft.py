@@ -6,7 +6,20 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from diarizer.audio import RATE
-from gmmspec.toolkit import Array, BackendName, cpu_kernel, default_threads
+from gmmspec import Array, BackendName, default_threads
+from gmmspec.toolkit import cpu_kernel
+
+
+def short_time_spectra(sound: Array, taper: Array, size: int, backend: BackendName) -> Array:
+    """From (samples, channels) to (bins, frames, channels). Frames overlap by half, and are padded to `size`."""
+    hop, channels = len(taper) // 2, sound.shape[1]
+    spectra = np.empty((size // 2 + 1, len(sound) // hop - 1, channels), np.complex64)
+    if kernel := cpu_kernel(backend, "cpu/stft.c.j2", real="float", channels=channels, hop=hop, size=size):
+        kernel.call("analyse", sound, spectra.shape[1], taper, spectra, default_threads())
+    else:
+        windows = sliding_window_view(sound, 2 * hop, axis=0)[::hop]
+        spectra[:] = np.fft.rfft(windows * taper, size).transpose(2, 0, 1)
+    return spectra
 
 
 class Stft:
@@ -16,42 +29,44 @@ class Stft:
         self.hop, self._size, self._backend, self.samples = hop, size, backend, 0
         self.hertz = np.fft.rfftfreq(size, 1 / RATE)
         self._taper = np.sin(np.pi * (np.arange(2 * hop) + 0.5) / (2 * hop)).astype(np.float32)
+        # The sound under one section, (samples, channels), of which so many samples have come.
+        self._buffer: Array | None = None
+        self._filled = hop
 
-    def _padded(self, chunks: Iterable[Array]) -> Iterator[Array]:
-        """With silence at the end, so that every sample lies under two frames."""
-        chunk = None
-        for chunk in chunks:
-            self.samples += len(chunk)
-            yield chunk
-        if chunk is not None:
-            yield np.zeros((self.hop + -self.samples % self.hop, chunk.shape[1]), np.float32)
+    def _spectra(self, sound: Array) -> Array:
+        return short_time_spectra(sound, self._taper, self._size, self._backend)
 
-    def _stretches(self, chunks: Iterable[Array], frames: int) -> Iterator[Array]:
-        """The sound under each section, (samples, channels), in one buffer that is used again and again."""
-        buffer, filled = None, self.hop
-        for chunk in self._padded(chunks):
-            if buffer is None:
-                buffer = np.zeros(((frames + 1) * self.hop, chunk.shape[1]), np.float32)
-            while len(chunk):
-                part, chunk = np.split(chunk, [len(buffer) - filled])
-                buffer[filled : filled + len(part)] = part
-                if (filled := filled + len(part)) == len(buffer):
-                    yield buffer
-                    buffer[: self.hop], filled = buffer[-self.hop :], self.hop
-        if buffer is not None and filled > self.hop:
-            yield buffer[:filled]
+    def _fill(self, buffer: Array, chunk: Array) -> Iterator[Array]:
+        while len(chunk):
+            part, chunk = np.split(chunk, [len(buffer) - self._filled])
+            buffer[self._filled : self._filled + len(part)] = part
+            self._filled += len(part)
+            if self._filled == len(buffer):
+                yield self._spectra(buffer)
+                buffer[: self.hop], self._filled = buffer[-self.hop :], self.hop
+
+    def feed(self, chunk: Array, frames: int) -> Iterator[Array]:
+        """Take (samples, channels), and give each section of (bins, frames, channels) that this completes."""
+        if self._buffer is None:
+            self._buffer = np.zeros(((frames + 1) * self.hop, chunk.shape[1]), np.float32)
+        self.samples += len(chunk)
+        return self._fill(self._buffer, chunk)
+
+    def flush(self) -> Iterator[Array]:
+        """The remaining sections, of which the last may be shorter."""
+        if self._buffer is None:
+            return
+        # With this at the end, every sample lies under two frames.
+        silence = np.zeros((self.hop + -self.samples % self.hop, self._buffer.shape[1]), np.float32)
+        yield from self._fill(self._buffer, silence)
+        if self._filled > self.hop:
+            yield self._spectra(self._buffer[: self._filled])
 
     def analyse(self, chunks: Iterable[Array], frames: int) -> Iterator[Array]:
-        """From (samples, channels) to (bins, frames, channels). The last section may be shorter."""
-        for sound in self._stretches(chunks, frames):
-            spectra = np.empty((len(self.hertz), len(sound) // self.hop - 1, sound.shape[1]), np.complex64)
-            shape = {"channels": sound.shape[1], "hop": self.hop, "size": self._size}
-            if kernel := cpu_kernel(self._backend, "cpu/stft.c.j2", real="float", **shape):
-                kernel.call("analyse", sound, spectra.shape[1], self._taper, spectra, default_threads())
-            else:
-                windows = sliding_window_view(sound, 2 * self.hop, axis=0)[:: self.hop]
-                spectra[:] = np.fft.rfft(windows * self._taper, self._size).transpose(2, 0, 1)
-            yield spectra
+        """All sections of a whole sound."""
+        for chunk in chunks:
+            yield from self.feed(chunk, frames)
+        yield from self.flush()
 
     def synthesise(self, sections: Iterable[Array]) -> Iterator[Array]:
         """From (bins, frames, outputs) that follow `analyse` to (outputs, samples), as long as the sound was."""
@@ -66,7 +81,7 @@ class Stft:
             tail, start = second_halves[:, -1], start + hops[0].size
 
 
-def in_whole(spectra: Array, frames: int) -> Array:
+def padded_to_multiple(spectra: Array, frames: int) -> Array:
     """Filled up with silence to a multiple of so many frames."""
     missing = -spectra.shape[1] % frames
     return np.pad(spectra, ((0, 0), (0, missing), (0, 0))) if missing else spectra

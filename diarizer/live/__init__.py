@@ -1,1 +1,1 @@
-"""Who is speaking now: a streaming diarizer, and a server for many streams."""
+"""Who is speaking now: the streaming diarizer."""

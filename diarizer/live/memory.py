@@ -4,22 +4,41 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from diarizer.features import BANDS, FRAME_RATE, Spectrogram
+from diarizer.features import FRAME_RATE, Spectrogram
+from diarizer.features.embedding import BLOCK
+from diarizer.features.filterbank import BANDS
 from diarizer.live.review import Review, Snapshot
-from diarizer.pipeline import PAUSE_WITHIN_TURN
-from diarizer.turns import Turn, joined, stretches
-from diarizer.voices import BLOCK
-from gmmspec.toolkit import Array
+from diarizer.result import Turn, joined
+from diarizer.segmentation.turns import PAUSE_WITHIN_TURN, labelled_turns
+from gmmspec import Array
 
 CAPACITY = 16 * 60 * FRAME_RATE
 _EXAMPLE_SPEAKERS = 16
-_FRAME = np.dtype([("heard", np.int32), ("reviewed", np.int32), ("confidence", np.float32)])
+_FRAME = np.dtype([("reported", np.int32), ("reviewed", np.int32), ("confidence", np.float32)])
+
+
+def _best_matches(found: Array, earlier: Array) -> dict[int, int]:
+    """Pair speakers with earlier labels, one to one. `earlier` has a row for each vote.
+
+    The pair with the most votes goes first. An assignment that maximised their total could take a label
+    away from the speaker who has had it most.
+    """
+    labels, columns = np.unique(earlier, return_inverse=True)
+    votes = np.zeros((found.max() + 1, len(labels)), int)
+    np.add.at(votes, (found, columns), 1)
+    votes[:, labels == 0] = 0  # That is no speaker.
+    matches = {}
+    while votes.any():
+        speaker, column = np.unravel_index(votes.argmax(), votes.shape)
+        matches[int(speaker)] = int(labels[column])
+        votes[speaker] = votes[:, column] = 0
+    return matches
 
 
 class Memory:
     """Frame n of the stream, if it is recent, is stored at n - `forgotten`. Label 0 is no speech.
 
-    `heard` is the label that was reported live, and `reviewed` the best that is known.
+    `reported` is the label that was given live, and `reviewed` the best that is known.
     """
 
     def __init__(self) -> None:
@@ -33,8 +52,8 @@ class Memory:
         return Spectrogram.over(self._energies[: self.length])
 
     @property
-    def heard(self) -> Array:
-        return self._frames["heard"][: self.length]
+    def reported(self) -> Array:
+        return self._frames["reported"][: self.length]
 
     def append(self, energies: Array) -> None:
         if self.length + len(energies) > len(self._frames):
@@ -44,7 +63,7 @@ class Memory:
 
     def note(self, frames: Array, labels: Array, confidences: Array) -> None:
         """What was reported for these frames of the stream."""
-        self._frames["heard"][places := frames - self.forgotten] = labels
+        self._frames["reported"][places := frames - self.forgotten] = labels
         new = places >= self._reviewed
         self._frames["reviewed"][places[new]] = labels[new]
         self._frames["confidence"][places[new]] = confidences[new]
@@ -58,14 +77,8 @@ class Memory:
         """Take a review's speakers, under the labels that they mostly had. Returns those, for each frame of speech."""
         frames = self._frames[: len(review.speech)]
         # What an earlier review said counts twice.
-        earlier = np.concatenate([frames[name][review.speech] for name in ("heard", "reviewed", "reviewed")])
-        width = int(earlier.max()) + 1
-        pairs, votes = np.unique(np.tile(review.labels, 3) * np.int64(width) + earlier, return_counts=True)
-        matches: dict[int, int] = {}
-        for pair in pairs[np.argsort(-votes, kind="stable")].tolist():
-            found, label = divmod(pair, width)
-            if label and label not in matches.values():
-                matches.setdefault(found, label)
+        earlier = np.array([frames[name][review.speech] for name in ("reported", "reviewed", "reviewed")])
+        matches = _best_matches(review.labels, earlier)
         table = np.array(
             [matches.get(index) or next(unused_labels) for index in range(review.labels.max() + 1)]
         )
@@ -84,7 +97,7 @@ class Memory:
             self._frames["reviewed"][self._examples : end or self.length]
         )
         frames = self._frames[places]
-        found = stretches(
+        found = labelled_turns(
             places + self.forgotten, frames["reviewed"], frames["confidence"], FRAME_RATE, PAUSE_WITHIN_TURN
         )
         turns, later = list(self._settled), list(found)

@@ -1,26 +1,29 @@
-"""A second look at all that a stream remembers, by the offline method. It may run in another process."""
+"""A review: the offline stages, run on all that a stream remembers. It may run in another process."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from diarizer.bayes import BayesModel
-from diarizer.features import Spectrogram, without_holes
-from diarizer.pipeline import clustered
-from diarizer.prior import Prior
-from diarizer.speech import find_speech
-from diarizer.voices import Blocks, mean_cepstrum
-from gmmspec.toolkit import Array, BackendName
+from diarizer.features import Features, Spectrogram
+from diarizer.features.embedding import Blocks
+from diarizer.features.spectrogram import Floored, without_holes
+from diarizer.features.voice import mean_cepstrum
+from diarizer.pipeline import Pipeline
+from gmmspec import Array
 
-# The mean cepstrum of the shipped prior's training speech, and the distance beyond which a channel is of another kind.
-USUAL_CEPSTRUM = np.array([11.9, 1.1, 4.2, -0.4, -0.4, -1.0, -0.7] + [-0.2] * 25, np.float32)
-_USUAL_REACH = 16.0
+_USUAL_REACH = 16.0  # The distance from the prior's usual cepstrum beyond which a channel is of another kind.
 
 
-def live_offset(mean: Array) -> Array:
-    """What to take from the cepstra. The mean so far may be one speaker's, so it counts only as far as it must."""
-    share = 1 - 0.9 / (1 + (np.linalg.norm(mean - USUAL_CEPSTRUM) / _USUAL_REACH) ** 6)
-    return np.asarray(USUAL_CEPSTRUM + share * (mean - USUAL_CEPSTRUM), np.float32)
+def cepstral_offset(mean: Array, usual: Array | None) -> Array:
+    """What to take from a stream's cepstra, given their mean so far and that of the prior's training speech.
+
+    The mean so far may be one speaker's, so it counts only as far as it must. Where the prior does not know
+    its own, the stream's mean is taken whole, as it is offline.
+    """
+    if usual is None:
+        return np.asarray(mean, np.float32)
+    share = 1 - 0.9 / (1 + (np.linalg.norm(mean - usual) / _USUAL_REACH) ** 6)
+    return np.asarray(usual + share * (mean - usual), np.float32)
 
 
 class Snapshot(NamedTuple):
@@ -40,16 +43,16 @@ class Review(NamedTuple):
     has_holes: bool
 
 
-def review(snapshot: Snapshot, prior: Prior, backend: BackendName) -> Review | None:
+def review(snapshot: Snapshot, pipeline: Pipeline) -> Review | None:
     """None if there is no speech."""
-    speech = find_speech(spectrogram := snapshot.spectrogram, prior)
+    speech = pipeline.segment(Features(snapshot.spectrogram))
     speech[: snapshot.examples] = True
     if not speech.any():
         return None
-    model = BayesModel(prior.voice.embed(spectrogram, speech), prior.voice.spread, backend=backend)
-    labels, confidences = model.labels(clustered(model))
-    filled = without_holes(spectrogram, speech)
-    offset = live_offset(mean_cepstrum(filled, speech))
-    blocks = None if snapshot.is_last else prior.voice.embed(spectrogram, speech, offset)
-    has_holes = filled is not spectrogram
+    filled = without_holes(snapshot.spectrogram, speech)
+    labels, confidences, _ = pipeline.label(pipeline.speaker_model(Features(filled), speech))
+
+    offset = cepstral_offset(mean_cepstrum(filled, speech), pipeline.prior.usual_cepstrum)
+    blocks = None if snapshot.is_last else pipeline.prior.voice.embed(filled, speech, offset)
+    has_holes = isinstance(filled, Floored)
     return Review(snapshot.forgotten, speech, labels.astype(np.int32), confidences, blocks, offset, has_holes)

@@ -3,14 +3,16 @@
 from numpy.typing import ArrayLike
 
 from diarizer.audio import RATE
-from diarizer.live.pcm import Converter
+from diarizer.audio.pcm import Converter
 from diarizer.live.review import Review, review
-from diarizer.live.session import LiveTurn, Models, Session, advance
-from diarizer.prior import Prior, as_prior
+from diarizer.live.session import LiveTurn, Session, advance
+from diarizer.output.diarization import Diarization
+from diarizer.pipeline import Pipeline
+from diarizer.prior import Prior
 from diarizer.recognition.speakers import Recognizer
-from diarizer.recognition.store import as_recognizer
-from diarizer.result import Diarization
-from gmmspec.toolkit import BackendName, FilePath
+from diarizer.settings import Settings
+from gmmspec import BackendName
+from gmmspec.files import FilePath
 
 
 class Stream:
@@ -33,8 +35,8 @@ class Stream:
         prior: FilePath | Prior | None = None,
         backend: BackendName = "auto",
     ) -> None:
-        self._converter, prior = Converter(sample_rate, channels), as_prior(prior, backend)
-        self._session = Session(Models(prior, as_recognizer(voices, prior), backend))
+        self._converter = Converter(sample_rate, channels)
+        self._session = Session(Pipeline(Settings(backend=backend), prior=prior, voices=voices))
         self._result: Diarization | None = None
 
     def feed(self, samples: ArrayLike | bytes) -> list[LiveTurn]:
@@ -58,7 +60,7 @@ class Stream:
         return self._result
 
     def _review(self) -> Review | None:
-        return review(self._session.snapshot(), self._session.models.prior, self._session.models.backend)
+        return review(self._session.snapshot(), self._session.pipeline)
 
     def _catch_up(self) -> list[LiveTurn]:
         turns = []

@@ -8,13 +8,14 @@ from itertools import count
 
 import numpy as np
 
-from diarizer.bayes import staying
-from diarizer.voices import Blocks
-from gmmspec.toolkit import Array, BackendName, sticky_posteriors
+from diarizer.features.embedding import Blocks
+from diarizer.speakers.bayes import stay_probabilities
+from diarizer.speakers.sticky import sticky_posteriors
+from gmmspec import Array, BackendName
 
-# Amounts of speech are in `voices.WINDOW`s.
+# Amounts of speech are in units of two seconds.
 _RECENT_BLOCKS = 12  # Their labels can still change, as far as the speakers' models go.
-_NOISE = 1.7  # The variance of one window, allowing for directions that are not independent.
+_NOISE = 1.7  # The variance of one unit, allowing for directions that are not independent.
 _MOST_CERTAIN = 5.0  # A voice drifts, so more speech makes its mean no surer.
 # Log-likelihood ratios: below which a speaker is new, below which one outlasts a review, and above which two are one.
 _NEW, _DISTINCT, _SAME = -7.0, 0.0, 10.0
@@ -90,11 +91,11 @@ class Tracker:
         unlabelled = np.zeros(len(blocks.positions), int)
         self._recent_labels = np.concatenate([self._recent_labels[leaving:], unlabelled])
 
-    def _voices(self, reported: int) -> tuple[Array, Array]:
+    def _voices(self, settled: int) -> tuple[Array, Array]:
         """Sums and sizes without the very blocks in question, unless those are nearly all that there is."""
         if (known := self._sizes >= _ESTABLISHED).all():
             return self._sums, self._sizes
-        sums, sizes = self._with_recent(slice(reported or None))
+        sums, sizes = self._with_recent(slice(settled or None))
         sums[known], sizes[known] = self._sums[known], self._sizes[known]
         return sums, sizes
 
@@ -102,7 +103,9 @@ class Tracker:
         weights = self._spread / (self._spread + 1)
         directions = sums * weights / np.sqrt(sums**2 @ weights + 1e-20)[:, None]
         scores, shares = _SHARPNESS * self.recent.sums @ directions.T, np.full(len(sums), 1 / len(sums))
-        posteriors = sticky_posteriors(scores, staying(self.recent.positions), shares, self._backend)
+        posteriors = sticky_posteriors(
+            scores, stay_probabilities(self.recent.positions), shares, self._backend
+        )
         self._recent_labels = self._labels[posteriors.argmax(axis=1)]
         self._confidences = posteriors.max(axis=1)
 
@@ -115,20 +118,20 @@ class Tracker:
             if best.min() < _NEW:
                 self._add_speaker(int(best.argmin()))
 
-    def hear(self, blocks: Blocks, told: int, due: int) -> None:
+    def update(self, blocks: Blocks, reported: int, due: int) -> None:
         """Take new blocks, and label the recent ones.
 
-        Those before position `told` have been reported, and those before `due` are about to be.
+        Those before position `reported` have been reported, and those before `due` are about to be.
         """
-        if not len(blocks.positions) and not (self.recent.positions >= told).any():
+        if not len(blocks.positions) and not (self.recent.positions >= reported).any():
             return
         self._append(blocks)
         if not len(self._labels):
             self._confidences = np.ones(len(self._recent_labels))
             self._add_speaker(0)
             return
-        reported, ripe = np.searchsorted(self.recent.positions, [told, due])
-        sums, sizes = self._voices(reported)
+        settled, ripe = np.searchsorted(self.recent.positions, [reported, due])
+        sums, sizes = self._voices(settled)
         self._assign(sums)
         self._look_for_newcomer(sums, sizes, ripe)
         self._merge_if_known()
@@ -140,7 +143,7 @@ class Tracker:
         nearest = np.abs(positions[:, None] - self.recent.positions).argmin(axis=1)
         return self._recent_labels[nearest], self._confidences[nearest]
 
-    def relearn(self, blocks: Blocks, reviewed: Array, heard: Array, recent_sums: Array) -> None:
+    def relearn(self, blocks: Blocks, reviewed: Array, reported: Array, recent_sums: Array) -> None:
         """Take the speakers that a review found, given both its label and ours for each block, in its embedding.
 
         Reviews lose speakers who have said little, so one of ours stays if it is like none of theirs.
@@ -153,11 +156,15 @@ class Tracker:
 
         theirs, distinct = np.unique(reviewed), []
         for label in np.setdiff1d(self._labels, theirs):
-            sums, sizes = totals(label[None], heard)
+            sums, sizes = totals(label[None], reported)
             if sizes[0] < _ESTABLISHED:
                 distinct += [label] * (label in self._recent_labels)
-            elif self._likeness(sums, sizes, *totals(theirs, reviewed * (heard != label))).max() < _DISTINCT:
+            elif (
+                self._likeness(sums, sizes, *totals(theirs, reviewed * (reported != label))).max() < _DISTINCT
+            ):
                 distinct.append(label)
         self._labels = np.array([*theirs, *distinct])
-        self._sums, self._sizes = totals(self._labels, np.where(np.isin(heard, distinct), heard, reviewed))
+        self._sums, self._sizes = totals(
+            self._labels, np.where(np.isin(reported, distinct), reported, reviewed)
+        )
         self.recent = self.recent._replace(sums=recent_sums)

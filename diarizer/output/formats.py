@@ -4,29 +4,15 @@ import csv
 import html
 import io
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from diarizer.output.pictures import clock
-from diarizer.output.text import one_line, without_controls
-from diarizer.result import Diarization
-from diarizer.turns import Utterance
+from diarizer.result import Result, Utterance
+from diarizer.text import one_line, without_controls
 
-Format = Literal["rttm", "json", "csv", "srt", "vtt", "textgrid", "audacity", "text", "html"]
-SUFFIXES: dict[str, str] = {
-    "rttm": ".rttm",
-    "json": ".json",
-    "csv": ".csv",
-    "srt": ".srt",
-    "vtt": ".vtt",
-    "textgrid": ".TextGrid",
-    "audacity": ".labels",
-    "text": ".txt",
-    "html": ".html",
-}
-COMBINABLE = ("rttm", "json", "csv", "text")  # These can hold several recordings.
 _JSON_VERSION = 1
 
 
@@ -36,18 +22,18 @@ def spreadsheet_cell(text: str) -> str:
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) and text != "-" else text
 
 
-def _entries(result: Diarization) -> list[Utterance]:
+def entries_of(result: Result) -> list[Utterance]:
     """What was said if that is known, and otherwise the turns."""
     if result.transcript is None:
         return [Utterance(turn.start, turn.end, one_line(turn.speaker), "") for turn in result]
     return [Utterance(u.start, u.end, one_line(u.speaker), one_line(u.text)) for u in result.transcript]
 
 
-def _label(entry: Utterance) -> str:
+def label_of(entry: Utterance) -> str:
     return f"{entry.speaker}: {entry.text}" if entry.text else entry.speaker
 
 
-def _rttm(result: Diarization) -> Iterator[str]:
+def _rttm(result: Result) -> Iterator[str]:
     def field(text: str) -> str:
         return one_line(text).replace(" ", "_") or "_"
 
@@ -56,7 +42,7 @@ def _rttm(result: Diarization) -> Iterator[str]:
         yield f"SPEAKER {field(result.name)} 1 {times} <NA> <NA> {field(turn.speaker)} {turn.confidence:.3f} <NA>"
 
 
-def as_document(result: Diarization) -> dict[str, object]:
+def as_document(result: Result) -> dict[str, object]:
     document: dict[str, object] = {
         "version": _JSON_VERSION,
         "recording": result.name,
@@ -69,12 +55,12 @@ def as_document(result: Diarization) -> dict[str, object]:
     return document
 
 
-def _csv(results: Sequence[Diarization]) -> str:
+def _csv_table(results: Sequence[Result]) -> Iterator[str]:
     writer = csv.writer(output := io.StringIO(), lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     with_text = any(result.transcript is not None for result in results)
     output.write(f"recording,start,end,speaker,{'text' if with_text else 'confidence'}\n")
     for result in results:
-        entries, name = _entries(result), spreadsheet_cell(result.name)
+        entries, name = entries_of(result), spreadsheet_cell(result.name)
         lasts: list[object] = (
             [spreadsheet_cell(e.text) for e in entries] if with_text else [turn.confidence for turn in result]
         )
@@ -82,7 +68,7 @@ def _csv(results: Sequence[Diarization]) -> str:
             [name, e.start, e.end, spreadsheet_cell(e.speaker), last]
             for e, last in zip(entries, lasts, strict=True)
         )
-    return output.getvalue()
+    yield output.getvalue().removesuffix("\n")
 
 
 def _cue_times(entry: Utterance, point: str) -> str:
@@ -94,29 +80,29 @@ def _cue_times(entry: Utterance, point: str) -> str:
     )
 
 
-def _srt(result: Diarization) -> Iterator[str]:
-    for number, entry in enumerate(_entries(result), 1):
+def _srt(result: Result) -> Iterator[str]:
+    for number, entry in enumerate(entries_of(result), 1):
         # SRT has no escapes, so look-alikes stand in for the characters that would start a tag.
-        text = _label(entry).translate(
+        text = label_of(entry).translate(
             {ord("<"): "\uff1c", ord(">"): "\uff1e", ord("{"): "\uff5b", ord("}"): "\uff5d"}
         )
         yield f"{number}\n{_cue_times(entry, ',')}\n{text}\n"
 
 
-def _vtt(result: Diarization) -> Iterator[str]:
+def _vtt(result: Result) -> Iterator[str]:
     yield "WEBVTT\n"
-    for entry in _entries(result):
-        voice, text = (html.escape(part, quote=False) for part in (entry.speaker, _label(entry)))
+    for entry in entries_of(result):
+        voice, text = (html.escape(part, quote=False) for part in (entry.speaker, label_of(entry)))
         yield f"{_cue_times(entry, '.')}\n<v {voice}>{text}\n"
 
 
-def _textgrid(result: Diarization) -> Iterator[str]:
+def _textgrid(result: Result) -> Iterator[str]:
     """A tier for each speaker. Its intervals must cover the recording without overlap."""
 
     def quoted(text: str) -> str:
         return '"' + text.replace('"', '""') + '"'
 
-    entries = sorted(_entries(result), key=lambda entry: entry.start)
+    entries = sorted(entries_of(result), key=lambda entry: entry.start)
     tiers: dict[str, list[tuple[float, float, str]]] = {} if entries else {"speech": []}
     for entry in entries:
         tier = tiers.setdefault(entry.speaker, [])
@@ -136,54 +122,94 @@ def _textgrid(result: Diarization) -> Iterator[str]:
             yield f"            text = {quoted(text)}"
 
 
-def _audacity(result: Diarization) -> Iterator[str]:
-    return (f"{entry.start:.6f}\t{entry.end:.6f}\t{_label(entry)}" for entry in _entries(result))
+def _audacity(result: Result) -> Iterator[str]:
+    return (f"{entry.start:.6f}\t{entry.end:.6f}\t{label_of(entry)}" for entry in entries_of(result))
 
 
-def _text(result: Diarization) -> Iterator[str]:
-    for speaker, group in groupby(_entries(result), key=lambda entry: entry.speaker):
+def _text(result: Result) -> Iterator[str]:
+    for speaker, group in groupby(entries_of(result), key=lambda entry: entry.speaker):
         entries = list(group)
         said = Utterance(
             entries[0].start, entries[-1].end, speaker, " ".join(e.text for e in entries).strip()
         )
-        yield f"[{clock(said.start)} - {clock(said.end)}] {_label(said)}"
+        yield f"[{clock(said.start)} - {clock(said.end)}] {label_of(said)}"
 
 
-_LINES: dict[str, Callable[[Diarization], Iterator[str]]] = {
-    "rttm": _rttm,
-    "srt": _srt,
-    "vtt": _vtt,
-    "textgrid": _textgrid,
-    "audacity": _audacity,
-    "text": _text,
+def _json(result: Result) -> Iterator[str]:
+    yield json.dumps(as_document(result), indent=1, ensure_ascii=False)
+
+
+def _json_list(results: Sequence[Result]) -> Iterator[str]:
+    yield json.dumps(list(map(as_document, results)), indent=1, ensure_ascii=False)
+
+
+def _csv(result: Result) -> Iterator[str]:
+    return _csv_table([result])
+
+
+def _rttm_of_all(results: Sequence[Result]) -> Iterator[str]:
+    return (line for result in results for line in _rttm(result))
+
+
+def _titled_texts(results: Sequence[Result]) -> Iterator[str]:
+    for result in results:
+        yield f"# {one_line(result.name)}"
+        yield from _text(result)
+
+
+def _html(result: Result) -> Iterator[str]:
+    from diarizer.output.report import report  # Only this format needs Jinja2.
+
+    yield report(result, as_document(result))
+
+
+class OutputFormat(NamedTuple):
+    suffix: str
+    write: Callable[[Result], Iterable[str]]  # It gives lines, without their ends.
+    write_several: Callable[[Sequence[Result]], Iterable[str]] | None = (
+        None  # If a file can hold several recordings.
+    )
+    appendable: bool = (
+        False  # Whether that file is just one part after another, so that each can be printed at once.
+    )
+    content_type: str = "text/plain"
+
+
+# The commands, their help, the server and `Diarization.save` all take their formats from here.
+FORMATS = {
+    "rttm": OutputFormat(".rttm", _rttm, _rttm_of_all, appendable=True),
+    "json": OutputFormat(".json", _json, _json_list, content_type="application/json"),
+    "csv": OutputFormat(".csv", _csv, _csv_table, content_type="text/csv"),
+    "srt": OutputFormat(".srt", _srt),
+    "vtt": OutputFormat(".vtt", _vtt, content_type="text/vtt"),
+    "textgrid": OutputFormat(".TextGrid", _textgrid),
+    "audacity": OutputFormat(".labels", _audacity),
+    "text": OutputFormat(".txt", _text, _titled_texts, appendable=True),
+    "html": OutputFormat(".html", _html, content_type="text/html"),
 }
+
+if TYPE_CHECKING:
+    Format = str
+else:
+    Format = Literal[tuple(FORMATS)]  # The command's parser reads the choices from this type.
 
 
 def format_of(path: Path) -> str:
-    formats = {suffix.lower(): name for name, suffix in SUFFIXES.items()} | {".htm": "html"}
-    if path.suffix.lower() not in formats:
-        raise ValueError(
-            f"cannot tell a format from {path}; end it in {', '.join(SUFFIXES.values())}, or name the format"
-        )
-    return formats[path.suffix.lower()]
+    names = {format.suffix.lower(): name for name, format in FORMATS.items()} | {".htm": "html"}
+    if path.suffix.lower() not in names:
+        suffixes = ", ".join(format.suffix for format in FORMATS.values())
+        raise ValueError(f"cannot tell a format from {path}; end it in {suffixes}, or name the format")
+    return names[path.suffix.lower()]
 
 
-def render(results: Sequence[Diarization], format: str, several: bool = False) -> str:
+def render(results: Sequence[Result], format: str, several: bool = False) -> str:
     """With `several`, the layout is the one for many recordings, however few there are."""
-    if format not in SUFFIXES:
-        raise ValueError(f"the format must be one of {', '.join(SUFFIXES)}; got {format!r}")
-    if format == "html":
-        from diarizer.output.report import report
-
-        text = report(results[0], as_document(results[0]))
-    elif format == "json":
-        documents = list(map(as_document, results))
-        text = json.dumps(documents if several else documents[0], indent=1, ensure_ascii=False) + "\n"
-    elif format == "csv":
-        text = _csv(results)
+    if format not in FORMATS:
+        raise ValueError(f"the format must be one of {', '.join(FORMATS)}; got {format!r}")
+    chosen = FORMATS[format]
+    if chosen.write_several and (several or len(results) != 1):
+        lines = chosen.write_several(results)
     else:
-        titled = several and format == "text"
-        parts = ([f"# {one_line(result.name)}"] * titled + list(_LINES[format](result)) for result in results)
-        text = "".join(f"{line}\n" for lines in parts for line in lines)
+        lines = (line for result in results for line in chosen.write(result))
     # A file name can hold bytes that are not text.
-    return text.encode(errors="replace").decode()
+    return "".join(f"{line}\n" for line in lines).encode(errors="replace").decode()

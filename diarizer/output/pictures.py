@@ -2,8 +2,8 @@
 
 from html import escape
 
-from diarizer.output.text import printable
-from diarizer.result import Diarization
+from diarizer.result import Result
+from diarizer.text import UNPRINTABLE, one_line
 
 # The first six are Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = (
@@ -26,7 +26,7 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
 
 
-def timeline_svg(result: Diarization) -> str:
+def timeline_svg(result: Result) -> str:
     times, left, width, lane = result.speaking_time(), 110, 620, 26
     scale, bottom = width / max(result.duration, 0.01), 10 + lane * len(times)
     step = next((step for step in TICK_SECONDS if step * scale > 60), TICK_SECONDS[-1])
@@ -43,7 +43,7 @@ def timeline_svg(result: Diarization) -> str:
             f"M{left + t.start * scale:.2f} {y}H{left + t.end * scale:.2f}v20H{left + t.start * scale:.2f}z"
             for t in own
         )
-        name = escape(printable(speaker)[:14])
+        name = escape(one_line(speaker, UNPRINTABLE)[:14])
         parts.append(f'<text x="{left - 8}" y="{y + 15}" text-anchor="end">{name}</text>')
         parts.append(f'<path d="{bars}" fill="{COLOURS[index % len(COLOURS)]}"/>')
         share = f"{clock(seconds)}, {seconds / (sum(times.values()) or 1):.0%}"

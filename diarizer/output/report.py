@@ -8,15 +8,15 @@ from importlib import resources
 import av
 import jinja2
 
-from diarizer.audio import RATE, as_frame, read_audio
+from diarizer.audio import RATE, read_audio
+from diarizer.audio.samples import as_frame
 from diarizer.output.pictures import COLOURS, TICK_SECONDS
-from diarizer.result import Diarization
-from diarizer.turns import DiarizationWarning
+from diarizer.result import DiarizationWarning, Result
 
 _MOST_HOURS = 24  # Browsers refuse a page much larger than this makes it.
 
 
-def _compressed_sound(result: Diarization) -> bytes:
+def _compressed_sound(result: Result) -> bytes:
     """Opus in WebM, which every current browser plays, on the very timeline that was diarized."""
     assert result.sound is not None
     output, samples = io.BytesIO(), 0
@@ -38,7 +38,7 @@ def _compressed_sound(result: Diarization) -> bytes:
     return output.getvalue()
 
 
-def report(result: Diarization, document: dict[str, object]) -> str:
+def report(result: Result, document: dict[str, object]) -> str:
     if result.duration > _MOST_HOURS * 3600:
         raise ValueError(f"a report holds at most {_MOST_HOURS} hours of sound; choose another format")
     sound = b"" if result.sound is None else _compressed_sound(result)

@@ -6,11 +6,11 @@ from rich.table import Table
 from rich.text import Text
 
 from diarizer.output.pictures import COLOURS, clock
-from diarizer.output.text import printable
-from diarizer.result import Diarization
+from diarizer.result import Result
+from diarizer.text import UNPRINTABLE, one_line
 
 
-def _lane(result: Diarization, speaker: str, cells: int) -> str:
+def _lane(result: Result, speaker: str, cells: int) -> str:
     """Each cell is as dark as the speaker's share of its time."""
     edges = np.ravel([(turn.start, turn.end) for turn in result if turn.speaker == speaker])
     spoken = np.cumsum(np.diff(edges, prepend=edges[0]) * (np.arange(len(edges)) % 2))
@@ -19,8 +19,8 @@ def _lane(result: Diarization, speaker: str, cells: int) -> str:
     return "".join("·░▒█"[level] for level in np.digitize(shares, [0.02, 0.3, 0.6]))
 
 
-def show_summary(result: Diarization, console: Console) -> None:
-    times, name = result.speaking_time(), printable(result.name)
+def show_summary(result: Result, console: Console) -> None:
+    times, name = result.speaking_time(), one_line(result.name, UNPRINTABLE)
     speech, cells = sum(times.values()), max(10, min(console.width - 28, 100))
     count = f"{len(times)} speaker{'s' * (len(times) != 1)}"
     console.print(

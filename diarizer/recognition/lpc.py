@@ -4,8 +4,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from diarizer.audio import RATE
-from diarizer.features import HOP, WINDOW, deltas
-from gmmspec.toolkit import Array
+from diarizer.features.cepstral import deltas
+from diarizer.features.filterbank import FRAME_SAMPLES, HOP
+from gmmspec import Array
 
 _ORDER, _CEPSTRA = 10, 12
 _DECIMATION = RATE // 8000  # The telephone band holds the words, and an empty band would waste the poles.
@@ -36,8 +37,8 @@ def word_features(sound: Array) -> Array:
     """(frames, 26), for a short sound at `RATE`."""
     from scipy.signal import resample_poly
 
-    narrow = resample_poly(np.pad(sound.astype(float), (WINDOW - HOP) // 2), 1, _DECIMATION)
-    window = WINDOW // _DECIMATION
+    narrow = resample_poly(np.pad(sound.astype(float), (FRAME_SAMPLES - HOP) // 2), 1, _DECIMATION)
+    window = FRAME_SAMPLES // _DECIMATION
     emphasised = np.pad(narrow[1:] - 0.95 * narrow[:-1], (0, max(1, window + 1 - len(narrow))))
     frames = sliding_window_view(emphasised, window)[:: HOP // _DECIMATION] * np.hamming(window)
     correlations = np.column_stack(

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from diarizer.features import FRAME_RATE, Spectrogram
+from diarizer.features.voice import mean_cepstrum, voice_features
 from diarizer.prior import Prior
-from diarizer.turns import Turn
-from diarizer.voices import mean_cepstrum, voice_features
-from gmmspec import GMM, AdaptedModels
-from gmmspec.toolkit import Array
+from diarizer.result import Turn
+from gmmspec import GMM, AdaptedModels, Array
 
 THRESHOLD = 0.35  # In nats per frame.
 _RELEVANCE = 20.0
@@ -31,10 +30,10 @@ class Match(NamedTuple):
     score: float  # The mean log-likelihood ratio of the best, or of the claimed, voice.
 
 
-def speaker_frames(spectrogram: Spectrogram, speech: Array, everyone: GMM | None) -> Array:
+def speaker_frames(spectrogram: Spectrogram, speech: Array, background: GMM | None) -> Array:
     """The features of the flagged frames, less the microphone's colouring.
 
-    A short clip's mean depends on what is said. The offset under which `everyone` is likeliest depends on it less.
+    A short clip's mean depends on what is said. The offset under which `background` is likeliest depends on it less.
     """
     wanted = speech & (np.cumsum(speech) % (speech.sum() // _MOST_FRAMES + 1) == 0)
     offset, parts = mean_cepstrum(spectrogram, wanted), []
@@ -44,19 +43,23 @@ def speaker_frames(spectrogram: Spectrogram, speech: Array, everyone: GMM | None
                 voice_features(spectrogram, first, first + len(flags), offset).coarse(_CEPSTRA)[flags]
             )
     frames, cepstra = np.concatenate(parts), slice(1, 1 + _CEPSTRA)
-    if everyone is None:
+    if background is None:
         return frames
     for _ in range(3):
         (counts, sums), precisions = (
-            everyone.statistics(frames[:: len(frames) // 3000 + 1]),
-            1 / everyone.covariances,
+            background.statistics(frames[:: len(frames) // 3000 + 1]),
+            1 / background.covariances,
         )
         frames[:, cepstra] -= ((sums * precisions).sum(axis=0) / (counts @ precisions))[cepstra]
     return frames
 
 
 def enrolment_of(spectrogram: Spectrogram, speech: Array, prior: Prior) -> Enrolment:
-    return Enrolment(*prior.everyone.statistics(speaker_frames(spectrogram, speech, prior.everyone)))
+    return Enrolment(
+        *prior.universal_background.statistics(
+            speaker_frames(spectrogram, speech, prior.universal_background)
+        )
+    )
 
 
 class Recognizer:
@@ -65,12 +68,15 @@ class Recognizer:
     def __init__(self, voices: Mapping[str, Enrolment], prior: Prior) -> None:
         self.names, self.prior = list(voices), prior
         self._models = AdaptedModels(
-            prior.everyone, [prior.everyone.adapt_to(*each, _RELEVANCE) for each in voices.values()]
+            prior.universal_background,
+            [prior.universal_background.adapt_to(*each, _RELEVANCE) for each in voices.values()],
         )
 
     def scores(self, spectrogram: Spectrogram, speech: Array) -> Array:
         """One for each name."""
-        return self._models.log_likelihood_ratios(speaker_frames(spectrogram, speech, self.prior.everyone))
+        return self._models.log_likelihood_ratios(
+            speaker_frames(spectrogram, speech, self.prior.universal_background)
+        )
 
     def match(self, spectrogram: Spectrogram, speech: Array, claim: str | None, threshold: float) -> Match:
         scores = self.scores(spectrogram, speech)

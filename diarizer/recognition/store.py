@@ -15,13 +15,15 @@ from pathlib import Path
 
 import numpy as np
 
-from diarizer.audio import Recording, path_of, read_audio
+from diarizer.audio import Recording, read_audio
+from diarizer.audio.recording import path_of
 from diarizer.features import FRAME_RATE, Spectrogram
-from diarizer.output.text import one_line
 from diarizer.prior import Prior, as_prior
 from diarizer.recognition.speakers import THRESHOLD, Enrolment, Match, Recognizer, enrolment_of
-from diarizer.speech import find_speech
-from gmmspec.toolkit import Array, FilePath, load_arrays, save_arrays
+from diarizer.segmentation.speech import find_speech
+from diarizer.text import UNSTORABLE, one_line
+from gmmspec import Array
+from gmmspec.files import FilePath, load_arrays, save_arrays
 
 _FORMAT, _VERSION = "gmmspec enrolled voice", 1
 _MOST_CHARACTERS = 200
@@ -34,8 +36,7 @@ def _digest(content: bytes) -> str:
 
 def tidy_name(name: str) -> str:
     """One line, with accents stored one way, so that the same name typed twice is the same."""
-    encodable = re.sub(r"[\ud800-\udfff]", " ", name)
-    name = unicodedata.normalize("NFC", one_line(encodable))
+    name = unicodedata.normalize("NFC", one_line(name, UNSTORABLE))
     if not 0 < len(name) <= _MOST_CHARACTERS:
         raise ValueError(f"a name must have 1 to {_MOST_CHARACTERS} characters")
     if re.fullmatch(r"unknown|speaker[_ ]\d+", name):
@@ -43,7 +44,7 @@ def tidy_name(name: str) -> str:
     return name
 
 
-def _heard(recording: Recording, prior: Prior, sample_rate: float | None) -> tuple[Spectrogram, Array]:
+def _speech_of(recording: Recording, prior: Prior, sample_rate: float | None) -> tuple[Spectrogram, Array]:
     spectrogram = Spectrogram(read_audio(recording, sample_rate=sample_rate))
     return spectrogram, find_speech(spectrogram, prior)
 
@@ -55,7 +56,7 @@ def identify_with(
     threshold: float,
     sample_rate: float | None = None,
 ) -> Match:
-    spectrogram, speech = _heard(recording, recognizer.prior, sample_rate)
+    spectrogram, speech = _speech_of(recording, recognizer.prior, sample_rate)
     must_answer = threshold == -inf or len(speech) < _SHORT_CLIP
     if must_answer and len(speech) and not speech.any() and np.ptp(spectrogram[::10]) > 0:
         speech[:] = True  # The detector needs some context, which a short clip lacks.
@@ -67,10 +68,6 @@ class Voices:
 
     def __init__(self, folder: FilePath, prior: FilePath | Prior | None = None) -> None:
         self.folder, self._prior = Path(folder), as_prior(prior)
-        background = self._prior.everyone
-        self._prior_digest = _digest(
-            b"".join(a.astype("<f8").tobytes() for a in (background.means, background.covariances))
-        )
         self._loaded: tuple[list[Path], Recognizer] | None = None
 
     def _files(self, pattern: str = "*") -> list[Path]:
@@ -83,7 +80,7 @@ class Voices:
             with suppress(FileNotFoundError):  # Somebody has just removed it.
                 stored = load_arrays(path, _FORMAT, _VERSION, {"name", "prior", "counts", "sums"})
                 name = json.loads(str(stored["name"]))
-                if same_prior and str(stored["prior"]) != self._prior_digest:
+                if same_prior and str(stored["prior"]) != self._prior.digest:
                     raise ValueError(
                         f"{name!r} in {self.folder} was enrolled under another prior; give that prior, or enrol again in a new folder"
                     )
@@ -102,7 +99,7 @@ class Voices:
         if self.folder.exists():
             next(self._records(same_prior=True), None)
         for recording in recordings:
-            spectrogram, speech = _heard(recording, self._prior, sample_rate)
+            spectrogram, speech = _speech_of(recording, self._prior, sample_rate)
             if not speech.any():
                 raise ValueError(f"no speech found in {path_of(recording) or 'a recording'}")
             # The same sound gets the same file, so enrolling it twice changes nothing.
@@ -111,7 +108,7 @@ class Voices:
             )
         self.folder.mkdir(parents=True, exist_ok=True)
         for sound, enrolment in enrolments:
-            arrays = {"name": json.dumps(name), "prior": self._prior_digest, **enrolment._asdict()}
+            arrays = {"name": json.dumps(name), "prior": self._prior.digest, **enrolment._asdict()}
             save_arrays(self.folder / f"{_digest(name.encode())}-{sound}.voice", _FORMAT, _VERSION, arrays)
 
     def remove(self, name: str) -> None:

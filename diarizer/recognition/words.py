@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diarizer.audio import RATE, Recording, path_of, read_audio
+from diarizer.audio import RATE, Recording, read_audio
+from diarizer.audio.recording import path_of
 from diarizer.recognition.lpc import word_features
-from gmmspec import HMM
-from gmmspec.toolkit import Array, FilePath, load_arrays, save_arrays
+from gmmspec import HMM, Array
+from gmmspec.files import FilePath, load_arrays, save_arrays
 
 _FORMAT, _VERSION = "gmmspec word recognizer", 1
 _MOST_SECONDS = 60

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import fft, ndimage, signal
 
 from diarizer.audio import RATE
-from diarizer.features import HOP
-from gmmspec.toolkit import Array
+from diarizer.features.filterbank import HOP
+from gmmspec import Array
 
 OTHER_SPEEDS = (70, 80, 90, 100, 110, 125, 140)  # In percent, for sounds that are not speech.
 

@@ -1,0 +1,67 @@
+"""`diarize serve`: the server for live streams and uploads."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from diarizer.cli.common import DEFAULT_PORT, Positive, PriorFile, Token, require_aiohttp
+from diarizer.output.console import note
+from diarizer.settings import Settings
+from gmmspec import BackendName
+
+
+def serve(
+    *,
+    host: str = "127.0.0.1",
+    port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = DEFAULT_PORT,
+    token: Token = None,
+    voices: Path | None = None,
+    prior: PriorFile = None,
+    max_streams: Annotated[int, Positive] = 200,
+    max_batch: Annotated[int, Positive] = 32,
+    max_uploads: Annotated[int, Positive] = 4,
+    max_upload_mb: Annotated[float, Positive] = 2048,
+    idle_seconds: Annotated[float, Positive] = 60,
+    backend: BackendName = "auto",
+) -> None:
+    """Serve live streams, uploads, and a page that listens to the microphone.
+
+    Parameters
+    ----------
+    host
+        The address to listen on. Any but loopback needs a token.
+    port
+        With 0, any that is free.
+    voices
+        A folder from `diarize enroll`, to put names on the known speakers.
+    max_streams
+        At one time.
+    max_batch
+        The most streams to score in one kernel call.
+    max_uploads
+        At one time.
+    max_upload_mb
+        The size of one.
+    idle_seconds
+        How long a client may send nothing, or read nothing.
+    backend
+        Where the mixtures run.
+    """
+    require_aiohttp()
+    import asyncio
+
+    from diarizer.server import app
+    from diarizer.server.access import is_loopback
+    from diarizer.server.service import Limits
+
+    if not (token or is_loopback(host)):
+        raise ValueError(
+            f"others can reach {host or 'every address'}, so it needs a token: set DIARIZE_TOKEN or give --token"
+        )
+    # Uploads are diarized in a folder of their own, so the paths must be absolute.
+    settings = Settings(
+        prior=prior and prior.absolute(), voices=voices and voices.absolute(), backend=backend
+    )
+    limits = Limits(max_streams, max_batch, max_uploads, max_upload_mb, idle_seconds)
+    asyncio.run(app.serve(host, port, token, settings, limits, note))

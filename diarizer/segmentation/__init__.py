@@ -1,0 +1,1 @@
+"""When somebody speaks: finding speech, and cutting labelled frames into turns."""

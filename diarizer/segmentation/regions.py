@@ -1,0 +1,25 @@
+"""Speech regions that are known beforehand."""
+
+import warnings
+from collections.abc import Iterable
+from math import inf
+
+import numpy as np
+
+from diarizer.features import FRAME_RATE
+from diarizer.result import DiarizationWarning
+from gmmspec import Array
+
+
+def known_speech(spans: Iterable[tuple[float, float]], name: str, frames: int) -> Array:
+    """A flag for each frame, from starts and ends in seconds."""
+    speech, last, duration = np.zeros(frames, bool), 0.0, frames / FRAME_RATE
+    for start, end in spans:
+        if not 0 <= start <= end < inf:
+            raise ValueError(f"a speech region cannot run from {start} to {end}")
+        speech[round(start * FRAME_RATE) : round(end * FRAME_RATE)] = True
+        last = max(last, end)
+    if last > duration + 1:
+        note = f"{name}: the speech regions run to {last:.1f} s, but the recording ends at {duration:.1f} s"
+        warnings.warn(note, DiarizationWarning, stacklevel=2)
+    return speech

@@ -1,0 +1,49 @@
+"""From labelled frames to turns."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from diarizer.features.windows import runs
+from diarizer.result import Turn, joined
+from gmmspec import Array
+
+PAUSE_WITHIN_TURN = 0.9  # Seconds. A shorter pause does not end a speaker's turn.
+
+
+def labelled_turns(
+    frames: Array, labels: Array, confidences: Array, frame_rate: int, pause: float
+) -> Iterator[Turn]:
+    """From the numbers of some frames, and a label and a confidence for each. The label becomes the speaker."""
+    breaks = np.cumsum(frames - np.concatenate([frames[:1], frames[:-1]]) - 1 >= max(1, pause * frame_rate))
+    for start, end, _ in runs(breaks * (labels.max(initial=0) + 1) + labels):
+        times = int(frames[start]) / frame_rate, int(frames[end - 1] + 1) / frame_rate
+        yield Turn(*times, str(labels[start]), round(float(confidences[start:end].mean()), 3))
+
+
+def turns_from(
+    speech: Array,
+    labels: Array,
+    confidences: Array,
+    frame_rate: int,
+    pause: float,
+    overlaps: Array | None = None,
+) -> tuple[Turn, ...]:
+    """From a flag for each frame and a label for each frame of speech. Speakers are numbered as they appear.
+
+    A turn goes on over a pause of less than `pause` seconds. `overlaps` has a second label, or -1.
+    """
+    frames = np.flatnonzero(speech)
+    turns = list(labelled_turns(frames, labels, confidences, frame_rate, pause))
+    if overlaps is not None:
+        both = overlaps >= 0
+        halves = np.full(both.sum(), 0.5)
+        turns = joined(
+            [*turns, *labelled_turns(frames[both], overlaps[both], halves, frame_rate, 0)],
+            max(pause, 0.5 / frame_rate),
+        )
+    names: dict[str, str] = {}
+    return tuple(
+        replace(turn, speaker=names.setdefault(turn.speaker, f"speaker_{len(names) + 1}")) for turn in turns
+    )

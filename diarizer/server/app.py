@@ -1,0 +1,145 @@
+"""The server's routes, and its life from warming up to the last final answer."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Callable
+from functools import partial
+from importlib import resources
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+from yarl import URL
+
+from diarizer.features import FRAME_RATE
+from diarizer.live.frontend import STEP
+from diarizer.pipeline import Pipeline
+from diarizer.server.access import objection
+from diarizer.server.connection import stream
+from diarizer.server.service import Limits, Service
+from diarizer.server.upload import upload
+from diarizer.server.workers import Reviewers, Scorer, quiet_threads, warm_up
+from diarizer.settings import Settings
+
+_UPLOAD_GRACE = 15  # Seconds after the last stream's final answer, on shutdown.
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+}
+
+
+async def _asset(name: str, content_type: str, _: web.Request) -> web.Response:
+    text = (resources.files("diarizer.server") / name).read_text(encoding="utf-8")
+    return web.Response(text=text, content_type=content_type, headers=_PAGE_HEADERS)
+
+
+async def _health(service: Service, _: web.Request) -> web.Response:
+    return (
+        web.json_response({"status": "closing"}, status=503)
+        if service.closing_since
+        else web.json_response({"status": "ok"})
+    )
+
+
+async def _metrics(service: Service, _: web.Request) -> web.Response:
+    """In Prometheus's text format."""
+    values = {
+        "open_streams": len(service.streams),
+        "open_uploads": len(service.uploads),
+        "waiting_steps": service.scorer.waiting,
+        "pending_reviews": service.reviewers.busy,
+        "sound_seconds_total": service.scorer.steps * STEP / FRAME_RATE,
+        "steps_total": service.scorer.steps,
+        "batches_total": service.scorer.batches,
+        **{f"{name}_total": service.totals[name] for name in ("streams", "uploads", "refusals")},
+    }
+    lines = (
+        f"# TYPE diarize_{name} {'counter' if name.endswith('_total') else 'gauge'}\ndiarize_{name} {value}\n"
+        for name, value in values.items()
+    )
+    return web.Response(text="".join(lines))
+
+
+def _application(service: Service, token: str | None) -> web.Application:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        return service.refusal(*found) if (found := objection(request, token)) else await handler(request)
+
+    application = web.Application(middlewares=[guard])
+    application.add_routes(
+        [
+            web.get("/", partial(_asset, "page.html", "text/html")),
+            web.get("/page.js", partial(_asset, "page.js", "text/javascript")),
+            web.get("/stream", partial(stream, service)),
+            web.post("/diarize", partial(upload, service)),
+            web.get("/health", partial(_health, service)),
+            web.get("/metrics", partial(_metrics, service)),
+        ]
+    )
+    return application
+
+
+def _first_signal() -> asyncio.Event:
+    """A second has its usual effect."""
+    loop, signalled, signals = asyncio.get_running_loop(), asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
+
+    def on_signal() -> None:
+        signalled.set()
+        for number in signals:
+            loop.remove_signal_handler(number)
+
+    for number in signals:
+        loop.add_signal_handler(number, on_signal)
+    return signalled
+
+
+async def _wind_down(service: Service, note: Callable[[str], None]) -> None:
+    """Before aiohttp's own shutdown, which would discard what clients still send."""
+    service.closing_since = asyncio.get_running_loop().time()
+    for hurry in service.streams.values():
+        hurry()
+    if service.streams:
+        note(f"finishing {len(service.streams)} open streams")
+        await asyncio.wait(list(service.streams))
+    if service.uploads:
+        await asyncio.wait(list(service.uploads), timeout=_UPLOAD_GRACE)
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | ConnectionError))
+
+
+async def serve(
+    host: str,
+    port: int,
+    token: str | None,
+    settings: Settings,
+    limits: Limits,
+    note: Callable[[str], None],
+) -> None:
+    signalled = _first_signal()
+    asyncio.get_running_loop().set_default_executor(quiet_threads(4))
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    scorer, reviewers = Scorer(limits.streams, limits.batch), Reviewers(settings)
+    service = Service(Pipeline(settings), limits, scorer, reviewers)
+    runner = web.AppRunner(
+        _application(service, token),
+        access_log=None,  # It would hold tokens.
+        handler_cancellation=True,
+        keepalive_timeout=limits.idle_seconds,
+        auto_decompress=False,
+        shutdown_timeout=1,
+    )
+    await runner.setup()
+    scoring = asyncio.create_task(scorer.run())
+    try:
+        await warm_up(service.pipeline, reviewers)
+        await (site := web.TCPSite(runner, host, port, backlog=1024)).start()
+        note(f"listening on {URL.build(scheme='http', host=host or '0.0.0.0', port=runner.addresses[0][1])}")
+        await signalled.wait()
+        await site.stop()
+        await _wind_down(service, note)
+    finally:
+        await runner.cleanup()
+        scoring.cancel()
+        reviewers.close()

@@ -1,0 +1,43 @@
+"""What the server's routes share: the pipeline, limits, workers and counts."""
+
+import asyncio
+import json
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from aiohttp import web
+
+from diarizer.pipeline import Pipeline
+from diarizer.server.workers import Reviewers, Scorer
+
+
+@dataclass(frozen=True)
+class Limits:
+    streams: int
+    batch: int
+    uploads: int
+    upload_mb: float
+    idle_seconds: float
+
+
+@dataclass
+class Service:
+    pipeline: Pipeline
+    limits: Limits
+    scorer: Scorer
+    reviewers: Reviewers
+    # The open streams, and how to hurry each.
+    streams: dict[asyncio.Task[Any], Callable[[], None]] = field(default_factory=dict)
+    uploads: set[asyncio.Task[Any]] = field(default_factory=set)
+    closing_since: float | None = None
+    totals: Counter[str] = field(default_factory=Counter)
+
+    def refusal(self, status: int, message: str) -> web.Response:
+        self.totals["refusals"] += 1
+        response = web.Response(
+            status=status, text=json.dumps({"error": message}) + "\n", content_type="application/json"
+        )
+        response.force_close()
+        return response

@@ -1,0 +1,155 @@
+"""The server's two kinds of worker, after Kim and Lane (2016): one scores all streams together, and one reviews.
+
+A stream waits for its step before it asks for another, so it has at most one place in each queue, and one that
+sends faster than it is served is held back by its own socket.
+"""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from diarizer.audio import RATE
+from diarizer.live.review import Review, Snapshot, review
+from diarizer.live.session import LiveTurn, Session, advance
+from diarizer.pipeline import Pipeline
+from diarizer.settings import Settings
+from gmmspec import default_threads
+
+LOWEST_PRIORITY = 19
+_MOST_REVIEWERS = 4
+
+
+def quiet_threads(count: int) -> ThreadPoolExecutor:
+    """Threads whose kernels use no further ones. Their calls are too short to share, and the cores are busy."""
+    return ThreadPoolExecutor(count, initializer=threadpool_limits, initargs=(1,))
+
+
+class Scorer:
+    """Whatever has queued up while one batch ran makes the next, so batches grow just as the load does."""
+
+    def __init__(self, most_streams: int, most_batch: int) -> None:
+        self._queue: asyncio.Queue[tuple[Session, asyncio.Future[list[LiveTurn]]]] = asyncio.Queue(
+            most_streams
+        )
+        self._most_batch, self.batches, self.steps = most_batch, 0, 0
+
+    @property
+    def waiting(self) -> int:
+        return self._queue.qsize()
+
+    async def step(self, session: Session) -> list[LiveTurn]:
+        turns: asyncio.Future[list[LiveTurn]] = asyncio.Future()
+        await self._queue.put((session, turns))
+        return await turns
+
+    async def _score_batch(self, thread: ThreadPoolExecutor) -> None:
+        batch = [await self._queue.get()]
+        batch += [self._queue.get_nowait() for _ in range(min(self.waiting, self._most_batch - 1))]
+        scoring = asyncio.get_running_loop().run_in_executor(
+            thread, advance, [session for session, _ in batch]
+        )
+        await asyncio.wait([scoring])
+        self.batches, self.steps = self.batches + 1, self.steps + len(batch)
+        for index, (_, turns) in enumerate(batch):
+            if turns.cancelled():
+                continue
+            if error := scoring.exception():
+                turns.set_exception(error)
+            else:
+                turns.set_result(scoring.result()[index])
+
+    async def run(self) -> None:
+        with quiet_threads(1) as thread:
+            while True:
+                await self._score_batch(thread)
+
+
+_reviewer_pipeline: Pipeline
+
+
+def _start_reviewer(settings: Settings) -> None:
+    global _reviewer_pipeline
+    _reviewer_pipeline = Pipeline(settings)
+    os.nice(LOWEST_PRIORITY)
+    os.setpgrp()  # Out of reach of a signal to the server's group.
+    threadpool_limits(1)
+
+    def leave_with_the_server() -> None:
+        if server := multiprocessing.parent_process():
+            server.join()
+            os._exit(1)
+
+    threading.Thread(target=leave_with_the_server, daemon=True).start()
+
+
+def _review(snapshot: Snapshot) -> Review | None:
+    return review(snapshot, _reviewer_pipeline)
+
+
+def _submitted(pool: ProcessPoolExecutor, snapshot: Snapshot) -> asyncio.Future[Review | None]:
+    """A process that this starts is born deaf to Ctrl-C, after which the final answers are still owed."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        return asyncio.wrap_future(pool.submit(_review, snapshot))
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+class Reviewers:
+    """Processes of the lowest priority. As threads they would hold the GIL while live steps wait."""
+
+    def __init__(self, settings: Settings) -> None:
+        # The prior goes by its path. Its arrays would fill the pipe, and block the server while a process starts.
+        self._settings = replace(settings, voices=None)  # A review names nobody.
+        self.count, self.busy = min(default_threads(), _MOST_REVIEWERS), 0
+        self._pool = self._new_pool()
+
+    def _new_pool(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(
+            self.count, multiprocessing.get_context("spawn"), _start_reviewer, (self._settings,)
+        )
+
+    @property
+    def have_time(self) -> bool:
+        """For a review that can be done without. Those leave one process for the others."""
+        return self.busy < max(1, self.count - 1)
+
+    def review(self, snapshot: Snapshot) -> asyncio.Task[Review | None]:
+        def finished(_: object) -> None:
+            self.busy -= 1
+
+        self.busy += 1
+        (task := asyncio.create_task(self._try_twice(snapshot))).add_done_callback(finished)
+        return task
+
+    async def _try_twice(self, snapshot: Snapshot) -> Review | None:
+        pool = self._pool
+        try:
+            return await _submitted(pool, snapshot)
+        except BrokenProcessPool:  # The system has killed one.
+            self._pool = self._new_pool() if pool is self._pool else self._pool
+            return await _submitted(self._pool, snapshot)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
+async def warm_up(pipeline: Pipeline, reviewers: Reviewers) -> None:
+    """Compile and load the kernels now, and not while streams wait."""
+    session = Session(pipeline)
+    session.add(np.random.default_rng(0).normal(0, 0.1, 4 * RATE).astype(np.float32))
+    while session.ready:
+        advance([session])
+    snapshot = session.snapshot()
+    as_speech = snapshot._replace(examples=len(snapshot.spectrogram))
+    found, *_ = await asyncio.gather(*(reviewers.review(as_speech) for _ in range(reviewers.count)))
+    session.adopt(found)
+    session.conclude(found)

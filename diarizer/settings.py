@@ -1,0 +1,77 @@
+"""What a user may choose, as plain data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import inf
+from os import PathLike
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gmmspec import BackendName
+from gmmspec.files import FilePath
+
+Method = Literal["bayes", "paper"]
+Regions = FilePath | Iterable[tuple[float, float]]
+
+_MOST_SPEAKERS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The choices of `diarize`. They are checked here, and the files that they name when a `Pipeline` is made.
+
+    Args:
+        method: "bayes", or "paper" for that of Gonina et al. By default the former, except for feature files.
+        speakers: Their number, if it is known.
+        min_speakers: The fewest that there can be.
+        max_speakers: The most that there can be.
+        speech: Known speech regions: an RTTM, UEM or lab file, or pairs of start and end in seconds.
+        channel: The one to use, counted from 1. By default all are used.
+        array: A JSON file with the microphones' positions, or those positions, to beamform and use direction.
+        prior: A file that `diarize train` wrote.
+        voices: A folder of enrolled voices, whose names the known speakers then get.
+        transcript: Whisper JSON, SRT or WebVTT, to get who said what.
+        backend: Where the mixtures run, as for `gmmspec.GMM`.
+    """
+
+    method: Method | None = None
+    speakers: int | None = None
+    min_speakers: int | None = None
+    max_speakers: int | None = None
+    speech: Regions | None = None
+    channel: int | None = None
+    array: FilePath | ArrayLike | None = None
+    prior: FilePath | None = None
+    voices: FilePath | None = None
+    transcript: FilePath | None = None
+    backend: BackendName = "auto"
+
+    def __post_init__(self) -> None:
+        if self.method is not None and self.method not in get_args(Method):
+            raise ValueError(f"method must be {' or '.join(get_args(Method))}, got {self.method!r}")
+        for count in (self.speakers, self.min_speakers, self.max_speakers):
+            if count is not None and not (
+                isinstance(count, int | np.integer) and 0 < count <= _MOST_SPEAKERS
+            ):
+                raise ValueError(
+                    f"a number of speakers must be a whole number from 1 to {_MOST_SPEAKERS}, got {count}"
+                )
+        if self.fewest > self.most:
+            raise ValueError(f"there cannot be at least {self.fewest} speakers and at most {self.most}")
+        if self.channel is not None and self.array is not None:
+            raise ValueError("an array needs all channels; give a channel or an array, not both")
+        if self.speech is not None and not isinstance(self.speech, str | PathLike):
+            # An iterator would serve only the first recording.
+            object.__setattr__(self, "speech", tuple(self.speech))
+
+    @property
+    def fewest(self) -> int:
+        """The least number of speakers that the settings allow."""
+        return max(self.speakers or 1, self.min_speakers or 1)
+
+    @property
+    def most(self) -> float:
+        """The greatest number of speakers that the settings allow, which may be infinite."""
+        return min(self.speakers or inf, self.max_speakers or inf)

@@ -1,0 +1,1 @@
+"""The speaker models that the clustering loop runs on."""

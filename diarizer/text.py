@@ -1,0 +1,37 @@
+"""Text that comes from outside: reading it, and keeping it from breaking the line, cell or terminal that it is put in."""
+
+import unicodedata
+from collections.abc import Set
+from pathlib import Path
+
+from gmmspec.files import FilePath
+
+# Sets of Unicode categories.
+CONTROLS = frozenset({"Cc", "Zl", "Zp"})  # Control characters and line breaks.
+UNSTORABLE = CONTROLS | {"Cs"}  # Also the stand-ins for bytes that are not text, which UTF-8 cannot hold.
+UNPRINTABLE = UNSTORABLE | {"Cf", "Cn", "Co"}  # Also invisible formatting, and codes without a character.
+
+_MOST_BYTES = 2**28
+
+
+def read_text(path: FilePath) -> str:
+    with Path(path).open(encoding="utf-8-sig") as file:
+        try:
+            text = file.read(_MOST_BYTES + 1)
+        except UnicodeDecodeError:
+            raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    if len(text) > _MOST_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {_MOST_BYTES >> 20} MB")
+    return text
+
+
+def without_controls(text: str, unwanted: Set[str] = CONTROLS) -> str:
+    """Each character of the unwanted categories becomes a space."""
+    if text.isprintable():
+        return text
+    return "".join(" " if unicodedata.category(character) in unwanted else character for character in text)
+
+
+def one_line(text: str, unwanted: Set[str] = CONTROLS) -> str:
+    """Likewise, and then each run of white space becomes one space."""
+    return " ".join(without_controls(text, unwanted).split())

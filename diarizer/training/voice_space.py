@@ -1,0 +1,96 @@
+"""Training the space in which speakers are points."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from diarizer.features import FRAME_RATE, Spectrogram
+from diarizer.features.embedding import UNIT_FRAMES, Background, VoiceSpace
+from diarizer.features.voice import VoiceFeatures, mean_cepstrum, voice_features
+from diarizer.training import simulate
+from gmmspec import GMM, Array
+
+SPEEDS = (90, 100, 110)  # Each counts as another speaker.
+_SHAPES, _PITCHES, _RANK = 48, 64, 300
+# A recording loses its mean cepstrum, and its speakers keep most of theirs. The training speakers are
+# alone in their recordings, so they lose only this share.
+_MEAN_SHARE = 0.3
+_RIDGE = 0.1
+
+
+class Take(NamedTuple):
+    """One speaker in one room."""
+
+    speaker: int
+    spectrogram: Spectrogram
+    speech: Array
+
+
+def simulate_takes(speech: Sequence[Array], rng: np.random.Generator) -> list[Take]:
+    takes = []
+    versions = (simulate.at_speed(sound, speed) for sound in speech for speed in SPEEDS)
+    for speaker, sound in enumerate(versions):
+        if (flags := simulate.audible(sound)).sum() >= 3 * FRAME_RATE:
+            takes += [
+                Take(speaker, Spectrogram([heard]), flags) for heard in simulate.near_and_far(rng, sound)
+            ]
+    return takes
+
+
+def train_voice_space(takes: list[Take]) -> tuple[VoiceSpace, Array]:
+    """The space, and the usual cepstrum: the mean over all takes, which its features are measured from."""
+    own_means = np.array([mean_cepstrum(take.spectrogram, take.speech) for take in takes])
+    usual_cepstrum = own_means.mean(axis=0)
+    offsets = _MEAN_SHARE * own_means + (1 - _MEAN_SHARE) * usual_cepstrum
+
+    def features(index: int, wanted: slice) -> VoiceFeatures:
+        _, spectrogram, speech = takes[index]
+        frames = np.flatnonzero(speech)[wanted]
+        found = voice_features(spectrogram, 0, len(spectrogram), offsets[index])
+        return VoiceFeatures(found.spectral[frames], found.ripple[frames])
+
+    stride = len(takes) // 100 + 1
+    parts = [features(index, slice(index % stride, None, stride)) for index in range(len(takes))]
+    background = _background(VoiceFeatures(*map(np.concatenate, zip(*parts, strict=True))))
+
+    # How one speaker varies: from second to second, and from room to room.
+    scatter, freedom, take_means, pending = 0.0, 0, [], []
+    for index, take in enumerate(takes):
+        seconds = int(take.speech.sum()) // FRAME_RATE
+        rows = background.statistics(
+            features(index, slice(seconds * FRAME_RATE)), np.ones((seconds, FRAME_RATE))
+        )
+        take_means.append(rows.mean(axis=0) / FRAME_RATE)
+        pending.append(rows / FRAME_RATE - take_means[-1])
+        if len(pending) == 200 or index == len(takes) - 1:
+            residuals = np.concatenate(pending)
+            scatter = scatter + residuals.T @ residuals
+            freedom += len(residuals) - len(pending)
+            pending = []
+    owners, means = np.unique([take.speaker for take in takes], return_inverse=True)[1], np.array(take_means)
+    speakers = np.array([means[owners == owner].mean(axis=0) for owner in range(owners.max() + 1)])
+    rooms = means - speakers[owners]
+    within = scatter / freedom * FRAME_RATE / UNIT_FRAMES + rooms.T @ rooms / len(rooms)
+    within += _RIDGE * within.diagonal().mean() * np.eye(len(within), dtype=np.float32)
+
+    # Linear discriminants: the principal directions of the speakers, once that variation is white.
+    lower = linalg.cholesky(within, lower=True)
+    white = linalg.solve_triangular(lower, (speakers - speakers.mean(axis=0)).T, lower=True)
+    directions, singular, _ = linalg.svd(white, full_matrices=False)
+    rank = min(_RANK, len(speakers) - 1)
+    projection = linalg.solve_triangular(lower.T, directions[:, :rank])
+    spread = np.maximum(singular[:rank] ** 2 / len(speakers) - 0.08, 0.01)
+    return VoiceSpace(background, projection, spread), usual_cepstrum
+
+
+def _background(sample: VoiceFeatures) -> Background:
+    shapes = GMM(_SHAPES, sample.shape().shape[1], reg_covar=1e-3).train(sample.shape(), 15)
+    pitches = GMM(_PITCHES, sample.ripple.shape[1], reg_covar=1e-2).train(sample.ripple, 10)
+    posteriors = shapes.posteriors(sample.shape())
+    posteriors /= posteriors.sum(axis=0) + 1e-9
+    means = posteriors.T @ sample.spectral
+    return Background(
+        shapes, pitches, means, np.sqrt(np.maximum(posteriors.T @ sample.spectral**2 - means**2, 1e-4))
+    )

@@ -1,0 +1,1 @@
+"""What others have written down about a recording: its words and its turns, and scoring against those."""

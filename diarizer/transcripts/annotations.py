@@ -1,0 +1,128 @@
+"""Reading who spoke when, or just when: RTTM, UEM and lab files."""
+
+import re
+from collections import defaultdict
+from itertools import pairwise
+from math import inf
+from pathlib import Path
+
+from diarizer.result import Turn
+from diarizer.text import read_text
+from gmmspec.files import FilePath
+
+_OTHER_RTTM_RECORDS = {
+    "SPKR-INFO",
+    "SEGMENT",
+    "NOSCORE",
+    "NO_RT_METADATA",
+    "LEXEME",
+    "NON-LEX",
+    "NON-SPEECH",
+    "FILLER",
+    "EDIT",
+    "IP",
+    "SU",
+    "CB",
+    "A/P",
+}
+_NOT_SPEECH = re.compile(r"sil(ence)?|sp|pau(se)?|non?[-_ ]?speech|ns|noise|music", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+_HTK_UNITS = 1e7  # HTK counts time in 100 ns.
+
+Row = tuple[int, list[str]]  # A line's number and its fields.
+
+
+def _has_two_times(fields: list[str]) -> bool:
+    return any(_is_number(a) and _is_number(b) for a, b in pairwise(fields))
+
+
+def _fields(line: str) -> list[str]:
+    """A semicolon or comma separates fields where white space does not."""
+    if _has_two_times(words := line.split()) or not re.search("[;,]", line):
+        return words
+    return [field.strip(' "') for field in line.split(";" if ";" in line else ",") if field.strip(' "')]
+
+
+def _rows(path: FilePath) -> list[Row]:
+    lines = (
+        re.sub(r"(^|\s)(;;|#(\s|$)).*|^\s*[#;].*", "", line).strip() for line in read_text(path).splitlines()
+    )
+    # Audacity puts a label's frequency range on a line of its own, after a backslash.
+    rows = [(number, _fields(line)) for number, line in enumerate(lines, 1) if not line.startswith("\\")]
+    return [(number, fields) for number, fields in rows if fields]
+
+
+def _is_number(field: str) -> bool:
+    return bool(_NUMBER.fullmatch(field))
+
+
+def _span(path: FilePath, row: Row, first: int, is_duration: bool = False) -> tuple[float, float]:
+    number, fields = row[0], row[1][first : first + 2]
+    if len(fields) < 2 or not all(map(_is_number, fields)):
+        raise ValueError(
+            f"{path}, line {number}: expected two times in seconds, found {' '.join(row[1])[:60]!r}"
+        )
+    start, end = (float(field.replace(",", ".")) for field in fields)
+    end += start * is_duration
+    if not 0 <= start <= end < inf:
+        raise ValueError(f"{path}, line {number}: a segment cannot run from {start:g} to {end:g}")
+    return start, end
+
+
+def _without_heading(rows: list[Row]) -> list[Row]:
+    """Leading lines without two times in a row are a title or column names."""
+    timed = (index for index, (_, fields) in enumerate(rows) if _has_two_times(fields))
+    return rows[next(timed, 0) :]
+
+
+def _rttm(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
+    recordings = defaultdict(list)
+    for number, fields in rows:
+        if fields[0].upper() in _OTHER_RTTM_RECORDS:
+            continue
+        if fields[0].upper() != "SPEAKER" or len(fields) < 8:
+            raise ValueError(f"{path}, line {number}: not an RTTM record: {' '.join(fields)[:60]!r}")
+        speaker = " ".join(fields[7 : max(8, len(fields) - 2)])
+        recordings[fields[1]].append(Turn(*_span(path, (number, fields), 3, is_duration=True), speaker))
+    return dict(recordings)
+
+
+def _uem(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
+    recordings = defaultdict(list)
+    for row in rows:
+        recordings[row[1][0]].append(Turn(*_span(path, row, 2), "speech"))
+    return dict(recordings)
+
+
+def _lab(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
+    turns = [Turn(*_span(path, row, 0), " ".join(row[1][2:])) for row in rows]
+    is_htk = all(field.isdecimal() for _, fields in rows for field in fields[:2]) and turns[-1].end > 1e6
+    scale = _HTK_UNITS if is_htk else 1
+    spoken = (turn for turn in turns if not _NOT_SPEECH.fullmatch(turn.speaker))
+    return {"": [Turn(turn.start / scale, turn.end / scale, "speech") for turn in spoken]}
+
+
+def read_rttm(path: FilePath) -> dict[str, list[Turn]]:
+    """The turns of each recording."""
+    return _rttm(path, _without_heading(_rows(path)))
+
+
+def read_regions(path: FilePath) -> dict[str, list[Turn]]:
+    """The segments of each recording in an RTTM, UEM or lab file. A lab file's recording is named ""."""
+    if not (rows := _without_heading(_rows(path))):
+        return {}
+    fields = rows[0][1]
+    if fields[0].upper() in {"SPEAKER", *_OTHER_RTTM_RECORDS} and len(fields) > 4:
+        return _rttm(path, rows)
+    is_uem = Path(path).suffix.lower() == ".uem" or (len(fields) == 4 and all(map(_is_number, fields[2:])))
+    return _uem(path, rows) if is_uem else _lab(path, rows)
+
+
+def regions_of(name: str, path: FilePath) -> list[tuple[float, float]]:
+    """The segments that a file gives for the recording of this name, or for its only recording."""
+    recordings = read_regions(path)
+    if len(recordings) > 1:
+        recordings = {key: turns for key, turns in recordings.items() if key == "_".join(name.split())}
+        if not recordings:
+            raise ValueError(f"{path} covers several recordings, but none named {name}")
+    return [(turn.start, turn.end) for turns in recordings.values() for turn in turns]

@@ -1,0 +1,214 @@
+import subprocess
+import sys
+
+import av
+import numpy as np
+import pytest
+import soundfile
+from scipy import signal
+from scoring import fair_der, fair_metric, read_reference
+from support import EXAMPLE, assert_refused, command, sound_of
+
+import diarizer
+from diarizer.audio.samples import as_frame
+
+RATE = 16_000
+SOUND = sound_of(EXAMPLE)
+REFERENCE = read_reference(EXAMPLE)
+both_methods = pytest.mark.parametrize("method", ["bayes", "paper"])
+
+
+@pytest.fixture
+def heard(tmp_path):
+    def diarize(sound, rate=RATE, subtype="PCM_16", **options):
+        soundfile.write(tmp_path / "sound.wav", sound, rate, subtype)
+        return diarizer.diarize(tmp_path / "sound.wav", **options)
+
+    return diarize
+
+
+def noise(seconds):
+    return np.random.default_rng(0).standard_normal(seconds * RATE)
+
+
+def hum(seconds):
+    return signal.sawtooth(2 * np.pi * 50 * np.arange(seconds * RATE) / RATE)
+
+
+def knocks(seconds):
+    return noise(seconds) * np.exp(-30 * (np.arange(seconds * RATE) / RATE % 1.7))
+
+
+def telephone(sound):
+    return signal.sosfilt(signal.butter(8, [300, 3400], "bandpass", fs=RATE, output="sos"), sound)
+
+
+@both_methods
+def test_the_example(method):
+    result = diarizer.diarize(EXAMPLE, method=method)
+    assert result.speakers == ["speaker_1", "speaker_2", "speaker_3"]
+    assert fair_der(REFERENCE, result) < 0.04
+    assert all(0 < turn.confidence <= 1 for turn in result)
+
+
+@both_methods
+def test_the_same_answer_on_any_number_of_threads(method):
+    expected = diarizer.diarize(EXAMPLE, method=method).to_text()
+    for threads in (1, 2):
+        done = command(
+            "diarize", EXAMPLE, "--method", method, OMP_NUM_THREADS=threads, OPENBLAS_NUM_THREADS=threads
+        )
+        assert (done.stdout, done.stderr) == (expected, "")
+
+
+def test_without_a_compiler():
+    done = command("diarize", EXAMPLE, CC="no-such-cc")
+    assert done.stderr.count("\n") == 1
+    assert "apt install gcc" in done.stderr
+    assert [line.split()[:8] for line in done.stdout.splitlines()] == [
+        line.split()[:8] for line in diarizer.diarize(EXAMPLE).to_text().splitlines()
+    ]
+
+
+CONDITIONS = {
+    "very quiet": lambda: (SOUND * 1e-4, RATE, "FLOAT"),
+    "quiet in 16 bits": lambda: (SOUND * 0.02,),
+    "clipped": lambda: ((SOUND * 15).clip(-1, 1),),
+    "offset": lambda: (SOUND + 0.3,),
+    "hum": lambda: (SOUND + 0.02 * hum(200)[: len(SOUND)],),
+    "knocks": lambda: (SOUND + 0.1 * knocks(200)[: len(SOUND)],),
+    "gated": lambda: (SOUND * (np.convolve(abs(SOUND), np.ones(160) / 160, "same") > 0.003),),
+    "8 kHz mu-law": lambda: (signal.resample_poly(telephone(SOUND), 1, 2), 8000, "ULAW"),
+    "telephone in 44.1 kHz": lambda: (signal.resample_poly(telephone(SOUND), 441, 160), 44_100),
+}
+
+
+@pytest.mark.parametrize("condition", CONDITIONS)
+def test_hard_conditions(heard, condition):
+    result = heard(*CONDITIONS[condition]())
+    assert len(result.speakers) == 3
+    assert fair_der(REFERENCE, result) < 0.07
+
+
+@pytest.mark.parametrize("rest", [np.zeros(200 * RATE), 0.001 * noise(200)], ids=["digital", "hiss"])
+def test_a_file_that_is_nearly_all_silence(heard, rest):
+    result = heard(np.concatenate([rest, SOUND[RATE : 6 * RATE], rest]))
+    assert result.speakers == ["speaker_1"]
+    assert (result[0].start, result[-1].end) == pytest.approx((200, 205), abs=0.6)
+
+
+@pytest.mark.parametrize("times", [2, 9])
+def test_a_replayed_recording_keeps_its_speakers(heard, times):
+    result = heard(np.tile(SOUND[:-777], times))
+    assert result.speakers == ["speaker_1", "speaker_2", "speaker_3"]
+    assert [turn.speaker for turn in result][-14:] == [turn.speaker for turn in result][:14]
+
+
+def test_a_monologue_without_a_pause(heard):
+    spoken = [SOUND[int(s.start * RATE) : int(s.end * RATE)] for s in REFERENCE.label_timeline("john")]
+    result = heard(np.concatenate(spoken))
+    assert result.speakers == ["speaker_1"]
+    assert sum(turn.end - turn.start for turn in result) > 0.97 * result.duration
+
+
+@pytest.mark.parametrize(
+    "sound", [np.zeros(1), np.zeros(RATE * 9), 0.1 * noise(20), 0.3 * hum(20), 0.2 * knocks(20)]
+)
+def test_no_speech_gives_no_turns(heard, sound):
+    assert list(heard(sound)) == []
+
+
+def test_music_alone_gives_a_note_and_no_turns(shared):
+    for path in (shared / "data" / "nonspeech").glob("music-*"):
+        done = command("diarize", path)
+        assert (done.returncode, done.stdout) == (0, "")
+        assert "no speech" in done.stderr
+
+
+@both_methods
+@pytest.mark.parametrize("seconds", [0.02, 0.3, 1])
+def test_very_short_clips(heard, method, seconds):
+    clip = SOUND[2 * RATE : int((2 + seconds) * RATE)]
+    assert len(heard(clip, method=method).speakers) <= 1
+    assert heard(clip, method=method, speech=[(0, 1)]).speakers == ["speaker_1"]
+
+
+@both_methods
+@pytest.mark.parametrize(
+    ("options", "count"),
+    [
+        ({"speakers": 1}, 1),
+        ({"speakers": 5}, 5),
+        ({"max_speakers": 2}, 2),
+        ({"min_speakers": 4}, 4),
+        ({"min_speakers": 2, "max_speakers": 6}, 3),
+    ],
+)
+def test_speaker_counts_are_honoured(method, options, count):
+    assert len(diarizer.diarize(EXAMPLE, method=method, **options).speakers) == count
+
+
+@both_methods
+def test_a_count_that_cannot_be_met_gets_a_note(heard, method):
+    with pytest.warns(diarizer.DiarizationWarning, match="of 20 speakers"):
+        assert heard(SOUND[: 4 * RATE], speakers=20, method=method)
+
+
+def test_known_speech_regions_are_kept_exactly():
+    result = diarizer.diarize(EXAMPLE, speech=EXAMPLE.with_suffix(".rttm"))
+    metric = fair_metric()
+    assert fair_der(REFERENCE, result, metric) < 0.02
+    assert sum(t.end - t.start for t in result) == pytest.approx(REFERENCE.get_timeline().duration(), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["absent.wav"], "No such file"),
+        ([EXAMPLE, "--speakers", 0], "from 1 to"),
+        ([EXAMPLE, "--min-speakers", 3, "--max-speakers", 2], "at least 3"),
+        ([EXAMPLE, "--prior", EXAMPLE], "not a gmmspec diarizer prior"),
+        (["train", EXAMPLE.parent, EXAMPLE.parent, "-o", "unwritten.npz"], "8 or more files"),
+    ],
+)
+def test_bad_requests_get_one_line(arguments, cause):
+    done = command("diarize", *arguments)
+    if arguments[0] == "train":
+        done.stderr = done.stderr.splitlines()[-1]
+    assert_refused(done, cause)
+
+
+@pytest.mark.parametrize(("method", "limit"), [("bayes", 0.22), ("paper", 0.45)])
+def test_the_error_on_real_recordings(shared, method, limit):
+    metric, recordings = fair_metric(), sorted((shared / "data" / "real").glob("*.flac"))
+    for path in recordings:
+        fair_der(read_reference(path), diarizer.diarize(path, method=method), metric)
+    assert len(recordings) == 16
+    assert abs(metric) < limit
+
+
+def test_the_error_on_a_few_replayed_recordings(shared, tmp_path):
+    for kind in ("meetings", "talks"):
+        (folder := tmp_path / "data" / "turns" / kind).mkdir(parents=True)
+        for path in sorted((shared / "data" / "turns" / kind).glob("*.rttm"))[
+            1 : 2 if kind == "meetings" else 4
+        ]:
+            (folder / path.name).symlink_to(path)
+    (tmp_path / "data" / "voices").symlink_to(shared / "data" / "voices")
+    subprocess.run(
+        [sys.executable, shared / "tools" / "make_meetings.py", tmp_path, "--data", tmp_path / "data"],
+        check=True,
+    )
+    # A guard against regressions. These talks are among the hardest of their set, and give 12.8%.
+    for name, limit in {"near": 0.03, "far": 0.12, "talks": 0.15}.items():
+        metric = fair_metric()
+        for path in (tmp_path / name).glob("*.wav"):
+            fair_der(read_reference(path), diarizer.diarize(path), metric)
+        assert abs(metric) < limit, name
+
+
+def test_the_holes_of_a_low_bit_rate_are_no_speakers(tmp_path):
+    with av.open(path := tmp_path / "thin.mp3", "w") as container:
+        stream = container.add_stream("libmp3lame", 16_000, layout="mono", bit_rate=16_000)
+        container.mux([*stream.encode(as_frame(sound_of(EXAMPLE), 16_000, "mono")), *stream.encode(None)])
+    assert fair_der(read_reference(EXAMPLE), diarizer.diarize(path)) < 0.03

@@ -1,0 +1,53 @@
+import numpy as np
+import soundfile
+from scoring import fair_der, read_reference
+from support import EXAMPLE, command, sound_of
+
+import diarizer
+from diarizer.audio import RATE
+from diarizer.features import Spectrogram
+from diarizer.features.voice import mean_cepstrum
+from diarizer.prior import Prior
+from diarizer.segmentation.speech import find_speech
+
+REFERENCE = read_reference(EXAMPLE)
+
+
+def test_training_a_prior_and_using_it(shared, tmp_path):
+    for name, source in (("speech", "background"), ("other", "nonspeech")):
+        (tmp_path / name).mkdir()
+        for path in sorted((shared / "data" / source).glob("*.opus"))[::20]:
+            (tmp_path / name / path.name).symlink_to(path)
+    done = command(
+        "diarize",
+        "train",
+        tmp_path / "speech",
+        tmp_path / "other",
+        "-o",
+        tmp_path / "own",
+        "--credit",
+        "mine",
+    )
+    assert done.returncode == 0, done.stderr
+    assert Prior.load(tmp_path / "own").credit == "mine"
+    own = diarizer.diarize(EXAMPLE, prior=tmp_path / "own", speakers=3)
+    assert fair_der(REFERENCE, own) < 0.1
+
+
+def test_the_usual_cepstrum_is_that_of_the_training_speech(tmp_path):
+    """A first-order filter stands for another kind of microphone."""
+    sound = np.convolve(sound_of(EXAMPLE), [1, -0.8])
+    for name in ("speech", "other"):
+        (tmp_path / name).mkdir()
+    for number, span in enumerate(REFERENCE.get_timeline()):
+        soundfile.write(
+            tmp_path / f"speech/{number}.wav", sound[int(span.start * RATE) : int(span.end * RATE)], RATE
+        )
+    soundfile.write(tmp_path / "other/hiss.wav", np.random.default_rng(0).normal(0, 0.1, 5 * RATE), RATE)
+    done = command("diarize", "train", tmp_path / "speech", tmp_path / "other", "-o", tmp_path / "own")
+    assert done.returncode == 0, done.stderr
+
+    own, shipped, spectrogram = Prior.load(tmp_path / "own"), Prior.load(), Spectrogram([sound])
+    mean = mean_cepstrum(spectrogram, find_speech(spectrogram, shipped))
+    assert np.linalg.norm(own.usual_cepstrum - mean) < np.linalg.norm(shipped.usual_cepstrum - mean) / 2
+    assert own.merge_rule == shipped.merge_rule

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pyannote.core import Segment, Timeline
+from pyannote.metrics.diarization import DiarizationErrorRate
+from scoring import annotation
+from support import assert_refused, command
+
+from diarizer import Turn
+from diarizer.transcripts.annotations import read_rttm, regions_of
+from diarizer.transcripts.scoring import errors
+
+RTTM = (
+    "SPEAKER talk 1 0.500 2.000 <NA> <NA> ann <NA> <NA>\nSPEAKER talk 1 3.000 1.250 <NA> <NA> bo <NA> <NA>\n"
+)
+SPANS = [(0.5, 2.5), (3.0, 4.25)]
+
+
+def random_turns(rng, count):
+    starts = rng.uniform(0, 60, count).round(2)
+    return [Turn(start, start + round(rng.uniform(0.05, 8), 2), str(rng.integers(4))) for start in starts]
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.25]), st.booleans(), st.integers(0, 20))
+def test_errors_equal_pyannotes(seed, collar, skip_overlap, count):
+    rng = np.random.default_rng(seed)
+    truth, found, scored = random_turns(rng, 15), random_turns(rng, count), [(3, 20.5), (31, 70)]
+    oracle = DiarizationErrorRate(collar=2 * collar, skip_overlap=skip_overlap)
+    parts = oracle(
+        annotation(truth), annotation(found), uem=Timeline([Segment(*s) for s in scored]), detailed=True
+    )
+    expected = [parts[key] for key in ("total", "missed detection", "false alarm", "confusion")]
+    assert list(errors(truth, found, collar, skip_overlap, scored)) == pytest.approx(expected, abs=1e-4)
+
+
+SAVED = {
+    "crlf and a byte-order mark": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "tabs": lambda text: text.replace(" ", "\t"),
+    "comments and blank lines": lambda text: ";; made today\n\n# note\n" + text.replace("\n", "  \n\n"),
+    "a title": lambda text: "Meeting of 3 May\n" + text,
+    "lower case": str.lower,
+    "decimal commas": lambda text: text.replace(".", ","),
+    "commas": lambda text: text.replace(" ", ","),
+    "semicolons": lambda text: text.replace(" ", ";").replace(".", ","),
+}
+REGIONS = {
+    "rttm": RTTM,
+    "uem": "talk 1 0.5 2.5\ntalk 1 3.0 4.25\n",
+    "lab": "0.5 2.5 speech\n2.5 3.0 sil\n3.0 4.25 speech\n",
+}
+
+
+@pytest.mark.parametrize("kind", REGIONS)
+@pytest.mark.parametrize("way", SAVED)
+def test_files_as_people_save_them(tmp_path, way, kind):
+    (path := tmp_path / "regions.txt").write_bytes(SAVED[way](REGIONS[kind]).encode())
+    assert regions_of("talk", path) == SPANS
+    if kind == "rttm":
+        assert [turn.speaker for turn in read_rttm(path)["talk"]] == ["ann", "bo"]
+
+
+def test_a_name_may_hold_commas_and_semicolons(tmp_path):
+    (path := tmp_path / "names.rttm").write_text(RTTM.replace("ann", "Lee, Ann; chair"))
+    assert [turn.speaker for turn in read_rttm(path)["talk"]] == ["Lee, Ann; chair", "bo"]
+
+
+def test_htk_units_and_several_recordings(tmp_path):
+    (path := tmp_path / "regions").write_text("5000000 25000000 speech\n30000000 42500000 speech\n")
+    assert regions_of("any", path) == SPANS
+    path.write_text("other 1 7 9\n" + REGIONS["uem"])
+    assert regions_of("talk", path) == SPANS
+    with pytest.raises(ValueError, match="none named third"):
+        regions_of("third", path)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (RTTM.replace("3.000", "soon").encode(), "line 2: expected two times"),
+        (RTTM.replace("1.250", "-1").encode(), "line 2: a segment cannot run"),
+        (RTTM.encode("utf-16"), "UTF-8"),
+        (b"Dear reader,\n", "line 1"),
+    ],
+)
+def test_bad_files_name_the_cause(tmp_path, content, cause):
+    (path := tmp_path / "bad.rttm").write_bytes(content)
+    with pytest.raises(ValueError, match=cause):
+        read_rttm(path)
+
+
+def test_the_command_on_files_and_folders(tmp_path):
+    for folder, files in {"ref": {"a": RTTM, "b": RTTM}, "hyp": {"a": RTTM.replace("bo", "ann")}}.items():
+        (tmp_path / folder).mkdir()
+        for name, text in files.items():
+            (tmp_path / folder / f"{name}.rttm").write_text(text)
+    done = command("diarize", "score", tmp_path / "ref/a.rttm", tmp_path / "hyp/a.rttm", "--collar", 0.25)
+    assert done.stdout.splitlines()[-1].split() == ["all", "2.2", "33.33", "0.00", "0.00", "33.33"]
+    done = command("diarize", "score", tmp_path / "ref", tmp_path / "hyp")
+    assert done.stdout.splitlines()[-1].split() == ["all", "6.5", "69.23", "50.00", "0.00", "19.23"]
+    assert "b has no hypothesis" in done.stderr
+    assert_refused(command("diarize", "score", tmp_path, tmp_path / "hyp"), "no .rttm files")
