@@ -28,10 +28,13 @@ install=(python -m pip install --no-index --find-links "$wheels")
 step install 50 "${install[@]}" -r benchmarks/gpu-requirements.txt || exit 1
 step install 15 "${install[@]}" --no-deps -e . || exit 1
 
-step tests 90 python -m pytest -q -n 6 tests/cuda/test_results.py tests/cuda/test_tasks.py
+# Those of these that take the `gpu` fixture now run on the card.
+tests=(tests/test_gmmspec/mixture/kernels/test_cuda.py tests/test_gmmspec/test_catalogue.py
+    tests/test_gmmspec/kernel/test_kernel.py tests/test_diarizer/arrays/test_kernels.py)
+step tests 90 python -m pytest -q -n 6 "${tests[@]}" -k "cuda or on_the_gpu"
 for tool in memcheck racecheck; do
     step $tool 50 compute-sanitizer --tool $tool --error-exitcode 1 \
-        python -m pytest -q tests/cuda/test_results.py tests/cuda/test_tasks.py -k "every_variant or more_features or subsets"
+        python -m pytest -q "${tests[@]}" -k "every_variant_matches or on_the_gpu or more_features or subsets"
 done
 tune() {
     for shape in "diag 5 19 10000" "diag 128 32 1000000" "diag 512 39 4000000" "full 16 19 4000000"; do

@@ -9,7 +9,7 @@ from mixtures import best_seconds, overlapping, print_table
 
 from gmmspec import GMM, Frames
 from gmmspec.backends.cuda.driver import open_gpu
-from gmmspec.backends.protocol import flops_per_frame
+from gmmspec.mixture.parameters import flops_per_frame
 
 ROWS = [("diag", 128, 32, 1_000_000), ("diag", 512, 39, 4_000_000), ("full", 16, 19, 4_000_000)]
 ITERATIONS = 20

@@ -129,7 +129,7 @@ def print_table(header, lines):
 
 
 def report(results, others, sgemm):
-    from gmmspec.backends.protocol import flops_per_frame
+    from gmmspec.mixture.parameters import flops_per_frame
 
     def ratio(found, name, key):
         return f"{found[name][key] / found['gmmspec'][key]:.1f}" if key in found.get(name, {}) else "-"

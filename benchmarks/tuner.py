@@ -8,14 +8,12 @@ from statistics import geometric_mean
 import numpy as np
 from mixtures import print_table
 
-from gmmspec.backends import BACKENDS, TASKS
-from gmmspec.jit import default_threads
-from gmmspec.tuning import choice, measure, store
-from gmmspec.tuning.location import may_hold_timings
-from gmmspec.tuning.spaces import SPACES, Problem
-from gmmspec.tuning.timings import shipped_timings
+from gmmspec import Problem, declared_kernels, default_threads
+from gmmspec.backends import OPENMP
+from gmmspec.tuning.choose import contests
+from gmmspec.tuning.measure import time_variants
 
-CPU = BACKENDS["openmp"]
+KERNELS = {form: declared_kernels()[form] for form in ("diag", "full", "tied")}
 
 
 def regret(contest, name):
@@ -37,13 +35,11 @@ def print_winners(known):
 
 
 def main():
-    device, threads, rng = CPU.device().name, default_threads(), np.random.default_rng(1)
-    timings = (store.read(device) if may_hold_timings() else []) + shipped_timings()
-    known = choice.contests(
-        t for t in timings if t.device == device and t.dtype == "float32" and t.form not in TASKS
-    )
+    device, threads, rng = OPENMP.device().name, default_threads(), np.random.default_rng(1)
+    timings = [timing for kernel in KERNELS.values() for timing in kernel.timings()]
+    known = contests(t for t in timings if t.device == device and t.dtype == "float32")
     print_winners(known)
-    losses = {v.name: [regret(contest, v.name) for contest in known] for v in SPACES["openmp"]}
+    losses = {v.name: [regret(contest, v.name) for contest in known] for v in KERNELS["diag"].variants()}
     single = min(losses, key=lambda name: geometric_mean(losses[name]))
     print(
         f"\nOver {len(known)} problems the best single variant, {single}, takes "
@@ -56,8 +52,9 @@ def main():
             for low, high in ((3, 300), (2, 50), (3e3, 5e5))
         )
         problem = Problem(("diag", "full")[index % 2], "float32", *sizes, index % 4 > 1)
-        (contest,) = choice.contests(measure.measure(CPU, problem, threads, rounds=12))
-        chosen.append(regret(contest, choice.choose(CPU, problem.bucket(), threads).ranking[0].name))
+        kernel = KERNELS[problem.form]
+        (contest,) = contests(time_variants(kernel, OPENMP, problem, threads, rounds=12))
+        chosen.append(regret(contest, kernel.choose(problem, threads=threads).ranking[0].name))
         fixed.append(regret(contest, single))
     print(
         f"On {len(chosen)} random unmeasured problems the choice takes {geometric_mean(chosen) - 1:.1%} longer than the "

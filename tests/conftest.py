@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -28,11 +29,34 @@ def shared():
 @pytest.fixture
 def database(monkeypatch):
     """An empty tuning database, and no shipped timings."""
-    from gmmspec.tuning import choice
+    from gmmspec.tuning import choose
 
     with tempfile.TemporaryDirectory() as folder:
         monkeypatch.setenv("GMMSPEC_DB", f"sqlite:///{folder}/tuning.sqlite")
-        monkeypatch.setattr(choice, "shipped_timings", list)
-        choice.refresh()
+        monkeypatch.setattr(choose, "shipped_timings", list)
+        choose.refresh()
         yield Path(folder, "tuning.sqlite")
-    choice.refresh()
+    choose.refresh()
+
+
+@pytest.fixture
+def emulate():
+    from emulator import emulated_gpu
+
+    if not shutil.which("g++"):
+        pytest.skip("the emulator needs g++")
+    return emulated_gpu
+
+
+@pytest.fixture
+def card(emulate):
+    """The emulated card, whose memory, limits and thread order a test may set."""
+    with emulate() as settings:
+        yield settings
+
+
+@pytest.fixture
+def gpu(request):
+    """The real GPU if GMMSPEC_TEST_GPU is set, and otherwise the emulator."""
+    if not os.environ.get("GMMSPEC_TEST_GPU"):
+        request.getfixturevalue("card")

@@ -14,12 +14,11 @@ import numpy as np
 import pytest
 
 from gmmspec import GMM
-from gmmspec.tuning import choice
+from gmmspec.tuning import choose
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-
-
 EXAMPLE = EXAMPLES / "conversation.opus"
+STORED = Path(__file__).parent / "stored"
 
 
 def sound_of(path):
@@ -84,15 +83,16 @@ def assert_same_fit(ours, oracle, frames):
 
 @contextmanager
 def preferring(variant):
-    """Make the tuner rank this variant first."""
-    real = choice.choose
+    """Make the tuner rank this variant first; and in other kernels, those that are centred if it is."""
+    real = choose.choose
 
-    def choose(*key):
+    def rank(*key):
         found = real(*key)
-        return found._replace(ranking=(variant, *found.ranking)) if variant in found.ranking else found
+        order = sorted(found.ranking, key=lambda v: (v.name != variant.name, v.centred != variant.centred))
+        return found._replace(ranking=tuple(order))
 
-    choose.cache_clear = real.cache_clear
-    with mock.patch.object(choice, "choose", choose):
+    rank.cache_clear = real.cache_clear
+    with mock.patch.object(choose, "choose", rank):
         yield
 
 

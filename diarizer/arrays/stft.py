@@ -6,20 +6,55 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from diarizer.audio import RATE
-from gmmspec import Array, BackendName, default_threads
-from gmmspec.toolkit import cpu_kernel
+from gmmspec import (
+    TEMPLATES,
+    Array,
+    BackendName,
+    Constant,
+    In,
+    Kernel,
+    Out,
+    Problem,
+    Size,
+    Template,
+    cpu_backend,
+)
 
 
-def short_time_spectra(sound: Array, taper: Array, size: int, backend: BackendName) -> Array:
+def _sine_window(hop: int) -> Array:
+    return np.sin(np.pi * (np.arange(2 * hop) + 0.5) / (2 * hop)).astype(np.float32)
+
+
+def _reference(sound: Array, taper: Array, size: int) -> Array:
     """From (samples, channels) to (bins, frames, channels). Frames overlap by half, and are padded to `size`."""
-    hop, channels = len(taper) // 2, sound.shape[1]
-    spectra = np.empty((size // 2 + 1, len(sound) // hop - 1, channels), np.complex64)
-    if kernel := cpu_kernel(backend, "cpu/stft.c.j2", real="float", channels=channels, hop=hop, size=size):
-        kernel.call("analyse", sound, spectra.shape[1], taper, spectra, default_threads())
-    else:
-        windows = sliding_window_view(sound, 2 * hop, axis=0)[::hop]
-        spectra[:] = np.fft.rfft(windows * taper, size).transpose(2, 0, 1)
-    return spectra
+    windows = sliding_window_view(sound, len(taper), axis=0)[:: len(taper) // 2]
+    return np.asarray(np.fft.rfft(windows * taper, size).transpose(2, 0, 1))
+
+
+def _example(problem: Problem) -> tuple[Array, Array, int]:
+    (_, channels, frames), hop = problem.sizes, 250
+    sound = np.random.default_rng(0).standard_normal(((frames + 1) * hop, channels), np.float32)
+    return sound, _sine_window(hop), 512
+
+
+STFT = Kernel(
+    "stft",
+    signature=[
+        In("sound", "float32", "samples", "channels"),
+        Constant("channels"),
+        Constant("hop", lambda sizes: sizes["window"] // 2),
+        Size("frames", lambda sizes: sizes["samples"] // sizes["hop"] - 1),
+        In("taper", "float32", "window"),
+        Constant("size"),
+        Constant("bins", lambda sizes: sizes["size"] // 2 + 1),
+        Out("out", "complex64", "bins", "frames", "channels"),
+    ],
+    templates=[Template("openmp", TEMPLATES / "cpu/signal/stft.c.j2", function="analyse")],
+    reference=_reference,
+    example=_example,
+    key=(None, "channels", "frames"),
+    shapes=[(1, 8, 256)],
+)
 
 
 class Stft:
@@ -28,13 +63,13 @@ class Stft:
     def __init__(self, hop: int, size: int, backend: BackendName = "auto") -> None:
         self.hop, self._size, self._backend, self.samples = hop, size, backend, 0
         self.hertz = np.fft.rfftfreq(size, 1 / RATE)
-        self._taper = np.sin(np.pi * (np.arange(2 * hop) + 0.5) / (2 * hop)).astype(np.float32)
+        self._taper = _sine_window(hop)
         # The sound under one section, (samples, channels), of which so many samples have come.
         self._buffer: Array | None = None
         self._filled = hop
 
     def _spectra(self, sound: Array) -> Array:
-        return short_time_spectra(sound, self._taper, self._size, self._backend)
+        return np.asarray(STFT(sound, self._taper, self._size, backend=cpu_backend(self._backend)))
 
     def _fill(self, buffer: Array, chunk: Array) -> Iterator[Array]:
         while len(chunk):
@@ -92,6 +127,12 @@ def phases_only(vectors: Array) -> Array:
     return np.asarray(
         vectors * (np.float32(vectors.shape[-1] ** -0.5) / (np.abs(vectors) + np.float32(1e-20)))
     )
+
+
+def random_unit_vectors(rng: np.random.Generator, *shape: int) -> Array:
+    """Complex ones, along the last axis, for the kernels' examples."""
+    vectors = rng.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0]
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
 
 
 def loudness(spectra: Array) -> Array:

@@ -1,13 +1,26 @@
 """From sound to log mel energies, of 30 ms every 10 ms."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from diarizer.audio import RATE
-from gmmspec import Array, BackendName, default_threads
-from gmmspec.toolkit import cpu_kernel
+from gmmspec import (
+    TEMPLATES,
+    Array,
+    BackendName,
+    Constant,
+    In,
+    Kernel,
+    Out,
+    Problem,
+    Scalar,
+    Size,
+    Template,
+    cpu_backend,
+)
 
 HOP, FRAME_SAMPLES, BANDS = 160, 480, 64
 FRAME_RATE = RATE // HOP
@@ -33,14 +46,44 @@ def _mel_filters() -> tuple[Array, Array]:
     return np.array(triangles, np.float32), np.array(spans, np.int64)
 
 
-def log_energies(sound: Array, backend: BackendName) -> Array:
-    (filters, spans), floor = _mel_filters(), float(np.exp(SILENCE))
-    shape = {"window": FRAME_SAMPLES, "hop": HOP, "size": _FFT, "bands": BANDS}
-    if kernel := cpu_kernel(backend, "cpu/filterbank.c.j2", real="float", **shape):
-        result = np.empty(((len(sound) - FRAME_SAMPLES) // HOP + 1, BANDS), np.float32)
-        kernel.call(
-            "log_energies", sound, len(result), _TAPER, filters, spans, floor, result, default_threads()
-        )
-        return result
-    spectra = np.fft.rfft(sliding_window_view(sound, FRAME_SAMPLES)[::HOP] * _TAPER, _FFT)[:, :-1]
+def _reference(signal: Array, hop: int, taper: Array, filters: Array, bins: Array, floor: float) -> Array:
+    windows = sliding_window_view(signal, len(taper))[::hop]
+    spectra = np.fft.rfft(windows * taper, 2 * filters.shape[1])[:, :-1]
     return np.asarray(np.log((spectra.real**2 + spectra.imag**2) @ filters.T + floor))
+
+
+def _arguments(sound: Array) -> tuple[Any, ...]:
+    return sound, HOP, _TAPER, *_mel_filters(), float(np.exp(SILENCE))
+
+
+def _example(problem: Problem) -> tuple[Any, ...]:
+    samples = FRAME_SAMPLES + (problem.frames - 1) * HOP
+    return _arguments(np.random.default_rng(0).standard_normal(samples, np.float32))
+
+
+FILTERBANK = Kernel(
+    "filterbank",
+    signature=[
+        In("signal", "float32", "samples"),
+        Constant("hop"),
+        Constant("window"),
+        Constant("bands"),
+        Constant("size", lambda sizes: 2 * sizes["frequencies"]),  # Of the FFT.
+        Size("count", lambda sizes: (sizes["samples"] - sizes["window"]) // sizes["hop"] + 1),
+        In("taper", "float32", "window"),
+        In("filters", "float32", "bands", "frequencies"),
+        In("bins", "int64", "bands", 2),
+        Scalar("floor"),
+        Out("out", "float32", "count", "bands"),
+    ],
+    templates=[Template("openmp", TEMPLATES / "cpu/signal/filterbank.c.j2", function="log_energies")],
+    reference=_reference,
+    example=_example,
+    key=(None, None, "count"),
+    shapes=[(1, 1, 1000)],
+)
+
+
+def log_energies(sound: Array, backend: BackendName) -> Array:
+    """From float32 samples to (frames, BANDS)."""
+    return np.asarray(FILTERBANK(*_arguments(sound), backend=cpu_backend(backend)))

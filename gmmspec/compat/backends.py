@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
-from gmmspec import backends
+from gmmspec.backends import BY_NAME
 from gmmspec.backends.engine import BackendName
 from gmmspec.backends.protocol import Device
 from gmmspec.catalogue import find_kernel
@@ -68,10 +68,10 @@ class MixtureBackend:
         self.name = cast(BackendName, name)
 
     def device(self) -> Device:
-        return backends.BY_NAME[self.name].device()
+        return BY_NAME[self.name].device()
 
     def seconds(self, job: Callable[[], object]) -> float:
-        return backends.BY_NAME[self.name].seconds(job)
+        return BY_NAME[self.name].seconds(job)
 
     def variant_name(self, variant: Variant) -> str:
         return "reference" if self.name == "numpy" else variant.name
@@ -96,4 +96,4 @@ class MixtureBackend:
         return STATISTICS[form].source(problem, self.variant_name(variant), backend=self.name)
 
 
-BACKENDS = {name: MixtureBackend(name) for name in backends.BY_NAME}
+BACKENDS = {name: MixtureBackend(name) for name in BY_NAME}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple, cast
 
-from gmmspec import kernel as declarations
+import gmmspec.kernel as declarations
 from gmmspec.backends import BY_NAME
 from gmmspec.catalogue import find_kernel
 from gmmspec.compat.backends import MixtureBackend, Plan, Variant

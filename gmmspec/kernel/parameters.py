@@ -11,6 +11,7 @@ from gmmspec.types import Array
 Values = dict[str, Any]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_PLAIN_ARRAYS = (np.ndarray, np.memmap)  # Others, such as masked arrays, mean more than their memory holds.
 _WHOLE_NUMBERS = (int, np.integer)
 _NUMBERS = (float, np.floating, *_WHOLE_NUMBERS)
 
@@ -95,7 +96,7 @@ class ArrayParameter(Parameter):
     def bind(self, value: Any, values: Values) -> None:
         # Small calls spend much of their time here, so the usual case takes as few steps as it can.
         values[self.name] = value
-        if not isinstance(value, np.ndarray):
+        if type(value) not in _PLAIN_ARRAYS:
             if value is None and self.optional:
                 return
             raise TypeError(f"{self.name} must be a NumPy array, not {type(value).__name__}")

@@ -12,14 +12,16 @@ from types import SimpleNamespace
 from unittest import mock
 
 from emulator import driver
-from gmmspec import engine
-from gmmspec.backends.cuda import backend
+from gmmspec.backends import engine
 from gmmspec.backends.cuda.driver import open_gpu
+from gmmspec.backends.cuda.workspace import workspace_of
 from gmmspec.jit import nvcc
 from gmmspec.jit.cache import cached
 from gmmspec.jit.compiler import run_compiler
 from gmmspec.jit.render import render
-from gmmspec.tuning import choice, measure, placement
+from gmmspec.kernel import dispatch
+from gmmspec.mixture.kernels.cuda_frames import device_frames_of
+from gmmspec.tuning import choose, placement
 
 HEADER = Path(__file__).with_name("cuda.h").read_text()
 
@@ -39,10 +41,11 @@ def _build(source, flags):
 
 
 def forget_the_device():
-    for remembered in (open_gpu, backend._memory_of, measure.fault):
+    for remembered in (open_gpu, workspace_of, device_frames_of):
         remembered.cache_clear()
-    engine._given_up.discard("cuda")
-    choice.refresh()
+    dispatch._faults.clear()
+    engine._given_up -= {entry for entry in engine._given_up if entry[0] == "cuda"}
+    choose.refresh()
 
 
 @contextmanager

@@ -105,13 +105,20 @@ static int run_grid(const int64_t *shape)
 }
 
 // Every parameter of our kernels takes eight bytes.
+template <class Type> Type as(const int64_t *bytes)
+{
+    Type value;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
 template <class Kernel> struct Caller;
 template <class... Parameters> struct Caller<void (*)(Parameters...)> {
     static_assert(((sizeof(Parameters) == 8) && ...));
     static constexpr int count = sizeof...(Parameters);
     struct Pack { Pack(void (*kernel)(Parameters...), Parameters... values) { kernel(values...); } };
     // Braces evaluate from left to right.
-    static void call(void (*kernel)(Parameters...), const int64_t *next) { Pack{kernel, (Parameters)*next++...}; }
+    static void call(void (*kernel)(Parameters...), const int64_t *next) { Pack{kernel, as<Parameters>(next++)...}; }
 };
 
 template <auto kernel> int launch(const int64_t *shape, const int64_t *arguments, int64_t count)
@@ -124,9 +131,9 @@ template <auto kernel> int launch(const int64_t *shape, const int64_t *arguments
 
 }  // namespace emulator
 
-static double atomicAdd(double *address, double value)
+template <class Real> static Real atomicAdd(Real *address, Real value)
 {
-    double before = *address;
+    Real before = *address;
     return *address += value, before;
 }
 

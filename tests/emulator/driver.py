@@ -150,13 +150,14 @@ class Function:
 
     def __call__(self, *arguments, grid, block, shared):
         _require_context()
-        assert all(isinstance(argument, np.int64) for argument in arguments)
+        assert all(isinstance(argument, np.int64 | np.float64) for argument in arguments)
         assert all(type(size) is int for size in (*grid, *block, shared))
         grid = (*grid, 1)[:3]
         if min(grid) < 1 or max(grid[1:]) > 65_535 or block[0] > 1024 or shared > self._shared:
             raise Error("cuLaunchKernel failed: invalid argument")
         card.launches.append(self._name)
-        shape, values = np.array([*grid, block[0], shared, ORDERS.index(card.order)]), np.array(arguments)
+        shape = np.array([*grid, block[0], shared, ORDERS.index(card.order)])
+        values = np.array([argument.view(np.int64) for argument in arguments])
         if problem := self._launch(shape.ctypes, values.ctypes, ctypes.c_int64(len(values))):
             raise Error([None, "threads wait for each other in vain", "wrong number of arguments"][problem])
 

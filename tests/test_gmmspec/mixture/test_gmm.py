@@ -1,13 +1,11 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import clusters, sklearn_fit, start_at
+from support import STORED, clusters, sklearn_fit, start_at
 
 from gmmspec import GMM, Frames, bic_merge, kl_divergences, score_all
-from gmmspec.backends import openmp
+from gmmspec.mixture.kernels import openmp
 
 D = 11
 COVARIANCES = ["diag", "full", "tied", "spherical"]
@@ -81,7 +79,7 @@ def test_threads_and_splitting_into_calls_change_nothing(monkeypatch):
     frames, _ = clusters(6, D, 20_000, dtype=np.float32)
     whole = GMM(6, D, threads=1).train(frames, 3)
     expected = whole.posteriors(frames)
-    monkeypatch.setattr(openmp, "_FLOPS_PER_CALL", 2_000_000)
+    monkeypatch.setattr(openmp, "FLOPS_PER_CALL", 2_000_000)
     split = GMM(6, D, threads=3).train(frames, 3)
     np.testing.assert_allclose(split.means, whole.means, atol=1e-6)
     np.testing.assert_allclose(split.posteriors(frames), expected, atol=1e-5)
@@ -206,7 +204,7 @@ def test_save_and_load(covariance, tmp_path):
 
 
 def test_a_model_of_format_1_opens():
-    gmm = GMM.load(Path(__file__).parents[1] / "stored" / "mixture-1.npz")
+    gmm = GMM.load(STORED / "mixture-1.npz")
     assert (gmm.covariance, gmm.reg_covar) == ("diag", 0.001)
     assert gmm.weights.tolist() == [0.25, 0.75]
     assert (gmm.means.tolist(), gmm.covariances.tolist()) == ([[0, 1], [2, 3]], [[1, 2], [3, 4]])

@@ -11,10 +11,12 @@ from support import clusters, finish, start_at, start_python
 from gmmspec import BackendError, FallbackWarning, Frames, cli
 from gmmspec.backends import CUDA
 from gmmspec.backends.cuda.driver import open_gpu
-from gmmspec.engine import Engine
+from gmmspec.backends.engine import Engine
 from gmmspec.jit import nvcc
-from gmmspec.tuning import choice, placement, store
-from gmmspec.tuning.spaces import Problem
+from gmmspec.mixture import passes
+from gmmspec.mixture.kernels.em import STATISTICS
+from gmmspec.tuning import choose, placement, store
+from gmmspec.tuning.problem import Problem
 from gmmspec.tuning.timings import Timing
 
 FRAMES, MEANS = clusters(3, 5, 6000, 1, dtype=np.float32)
@@ -62,7 +64,7 @@ def test_no_memory_is_named_and_auto_goes_on(card, monkeypatch):
     card.memory = 0
     with pytest.raises(BackendError, match="out of memory"):
         fit("cuda")
-    monkeypatch.setattr(placement, "gpu_wins", lambda *_: True)
+    monkeypatch.setattr(placement, "gpu_is_faster", lambda *_: True)
     with pytest.warns(FallbackWarning, match="using the CPU: the GPU is out of memory"):
         assert_right(fit("auto"))
 
@@ -99,9 +101,9 @@ def test_no_nvcc_is_named(monkeypatch, tmp_path):
 
 
 def test_auto_counts_starting_copying_and_what_was_measured(card, database):
-    def takes_gpu(components, frames, passes):
+    def takes_gpu(components, frames, count):
         problem = Problem("diag", "float32", components, 39, frames)
-        return Engine(threads=2).for_job(problem, passes, None).prefers_gpu
+        return passes.engine_for_fit(Engine(threads=2), problem, count, None, False).prefers_gpu
 
     assert not takes_gpu(512, 50_000, 10)  # Not worth opening the device for.
     open_gpu()
@@ -111,7 +113,7 @@ def test_auto_counts_starting_copying_and_what_was_measured(card, database):
         "cuda", *CUDA.device(), 1, 1, "diag", "float32", 512, 39, 50_000, False, "fused-128", 9.0, None, ""
     )
     store.add([slow, replace(slow, variant="v1-256")])
-    choice.refresh()
+    choose.refresh()
     assert not takes_gpu(512, 50_000, 10)
 
 
@@ -123,5 +125,5 @@ def test_autotune_on_a_device_never_seen(card, database, capsys):
     assert "fused-256 left out" in err
     assert {timing.variant for timing in store.read() if timing.error} == {"fused-128", "fused-256"}
     forget_the_device()
-    assert choice.choose(CUDA, Problem("diag", "float32", 2, 5, 100).bucket(), 1).measured
+    assert STATISTICS["diag"].choose(Problem("diag", "float32", 2, 5, 100), backend="cuda").measured
     assert "pycuda.autoinit" not in sys.modules

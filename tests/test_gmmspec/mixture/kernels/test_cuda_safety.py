@@ -6,29 +6,25 @@ from pathlib import Path
 
 import pytest
 from emulator.driver import ORDERS
-from support import start_python
+from support import STORED, start_python
 
-from gmmspec import BackendError
 from gmmspec.backends import CUDA
-from gmmspec.backends.protocol import Plan
-from gmmspec.tuning import trials
-from gmmspec.tuning.spaces import SPACES, Problem
+from gmmspec.mixture.kernels.em import STATISTICS
+
+FULL = STATISTICS["full"]
+FIRST_OF_EACH = {variant.name.partition("-")[0]: variant for variant in reversed(FULL.variants("cuda"))}
 
 
 def failing_orders(card, variant):
-    frames, mixture = trials.example(Problem("full", "float32", 17, 5, 0), 777 if variant.centred else 5001)
+    trial = FULL.trial(FULL.problem(17, 5, 777 if variant.centred else 5001))
     failures = []
     for card.order in ORDERS:
-        try:
-            trials.MixtureTrial(frames, mixture).verify(CUDA, Plan(variant, frames.dtype, 1))
-        except BackendError:
+        if trial.fault(CUDA, variant, 1):
             failures.append(card.order)
     return failures
 
 
-@pytest.mark.parametrize(
-    "variant", {v.algorithm: v for v in reversed(SPACES["cuda"])}.values(), ids=lambda v: v.name
-)
+@pytest.mark.parametrize("variant", FIRST_OF_EACH.values(), ids=lambda variant: variant.name)
 def test_no_order_of_threads_changes_the_result(card, variant):
     assert failing_orders(card, variant) == []
 
@@ -41,11 +37,11 @@ def test_each_barrier_is_needed_and_its_removal_is_caught(emulate, barrier):
         return source[: places[barrier].start()] + source[places[barrier].end() :]
 
     with emulate(remove) as card:
-        assert failing_orders(card, SPACES["cuda"][0])
+        assert failing_orders(card, FIRST_OF_EACH["fused"])
 
 
 def run_sanitized(
-    old="", new="", algorithms=("fused", "v1", "v2a", "v2b", "v3"), forms=("full", "diag"), tasks=()
+    old="", new="", algorithms=("fused", "v1", "v2a", "v2b", "v3"), forms=("full", "diag"), others=()
 ):
     library = subprocess.run(
         ["g++", "-print-file-name=libasan.so"], capture_output=True, text=True
@@ -54,28 +50,30 @@ def run_sanitized(
         pytest.skip("needs GCC's AddressSanitizer")
     code = f"""
         from emulator import emulated_gpu, forget_the_device
+        from gmmspec import declared_kernels
         from gmmspec.backends import CUDA
-        from gmmspec.backends.protocol import Plan, Scores
-        from gmmspec.tuning import spaces, trials
         import numpy as np
-        first = {{variant.algorithm: variant for variant in reversed(spaces.SPACES["cuda"])}}
+        kernels = declared_kernels()
         with emulated_gpu(lambda source: source.replace({old!r}, {new!r}), ["-fsanitize=address"]):
             for form in {forms}:
+                kernel, scoring = kernels[form], kernels["score_" + form]
+                first = {{each.name.partition("-")[0]: each for each in reversed(kernel.variants("cuda"))}}
                 for algorithm in {algorithms}:
                     forget_the_device()  # So that every buffer is exactly as large as asked for.
-                    frames, mixture = trials.example(spaces.Problem(form, "float32", 3, 5, 0), 301)
-                    plan = Plan(first[algorithm], frames.dtype, 1)
-                    trials.MixtureTrial(frames.reweighted(np.ones(301)), mixture).verify(CUDA, plan)
-                    out = Scores(np.empty((1, 301), "f"), np.empty(301, int))
-                    CUDA.score(frames[np.arange(301)], mixture, np.array([0, 3]), plan, out)
-            for name in {tasks}:
-                plan = Plan(spaces.space_for("cuda", name)[0], np.dtype("f"), 1)
-                trials.trial_of(spaces.Problem(name, "float32", 3, 5, 333)).verify(CUDA, plan)
+                    frames, mixture, *rest = kernel.example(kernel.problem(3, 5, 301))
+                    kernel.trial_on((frames.reweighted(np.ones(301)), mixture, *rest)).verify(CUDA, first[algorithm], 1)
+                    inputs = (frames[np.arange(301)], mixture, np.array([0, 3]), False, frames.dtype)
+                    outputs = (np.empty((1, 301), "f"), np.empty(301, int), None)
+                    variant = scoring.variants("cuda")[-1 if first[algorithm].centred else 0]
+                    scoring.trial_on(inputs + outputs).run(CUDA, variant, 1)
+            for name in {others}:
+                kernel = kernels[name]
+                kernel.trial(kernel.problem(3, 5, 333)).verify(CUDA, kernel.variants("cuda")[0], 1)
     """
     options = {
         "LD_PRELOAD": library,
         "ASAN_OPTIONS": "detect_leaks=0",
-        "PYTHONPATH": Path(__file__).parents[1],
+        "PYTHONPATH": STORED.parent,
     }
     process = start_python(code, **options)
     errors = process.communicate(timeout=200)[1]
@@ -85,7 +83,7 @@ def run_sanitized(
 @pytest.mark.usefixtures("emulate")
 class TestAddressSanitizer:
     def test_no_access_is_out_of_bounds(self):
-        status, errors = run_sanitized(tasks=("spectra", "demixing"))
+        status, errors = run_sanitized(others=("spectra", "demixing"))
         assert status == 0, errors
 
     @pytest.mark.parametrize(

@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 from support import assert_same_fit, clusters, preferring, sklearn_fit, start_at
 
-from gmmspec.tuning.spaces import SPACES
+from gmmspec.mixture.kernels.em import STATISTICS
 
-VARIANTS = [(backend, variant) for backend in ("numpy", "openmp") for variant in SPACES[backend]]
-ALGORITHMS = [(backend, variant) for backend, variant in VARIANTS if variant.size in (0, 192)]
+VARIANTS = [
+    (backend, variant) for backend in ("numpy", "openmp") for variant in STATISTICS["diag"].variants(backend)
+]
+ALGORITHMS = [
+    (backend, variant) for backend, variant in VARIANTS if backend == "numpy" or variant.tile == 192
+]
 COVARIANCES = ["diag", "full", "tied", "spherical"]
 
 

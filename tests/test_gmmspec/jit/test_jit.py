@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from support import finish, start_python
 
-from gmmspec import CompileError
-from gmmspec.jit import c_source, cache
+from gmmspec import TEMPLATES, CompileError
+from gmmspec.jit import cache
 from gmmspec.jit.compiler import find_compiler
+from gmmspec.jit.library import render_c
 
 FIT = """
 import numpy as np, gmmspec
@@ -104,16 +105,14 @@ def test_a_compiler_without_openmp(tmp_path, refused):
 @pytest.mark.parametrize("vectors", [("avx512", 64, 32), ("neon", 16, 32)])
 def test_the_vector_shapes_of_other_processors(vectors):
     out, _ = run(f"""
-        from gmmspec.backends import BACKENDS
-        from gmmspec.backends.protocol import Plan
+        from gmmspec import declared_kernels
+        from gmmspec.backends import OPENMP
         from gmmspec.jit.compiler import Compiler
-        from gmmspec.tuning import spaces, trials
         Compiler.vectors = {vectors}
         cases = [("diag", "float32", 0), ("full", "float64", 0), ("full", "float32", 3), ("diag", "float64", 6)]
         for form, dtype, variant in cases:
-            frames, mixture = trials.example(spaces.Problem(form, dtype, 19, 17, 0), 1000)
-            plan = Plan(spaces.SPACES["openmp"][variant], frames.dtype, 2)
-            trials.MixtureTrial(frames, mixture).verify(BACKENDS["openmp"], plan)
+            kernel = declared_kernels()[form]
+            kernel.trial(kernel.problem(19, 17, 1000, dtype=dtype)).verify(OPENMP, kernel.variants()[variant], 2)
         print("verified")
     """)
     assert out == "verified\n"
@@ -137,7 +136,10 @@ def test_a_compile_error_carries_the_command_and_the_output():
 
 def test_text_never_becomes_code():
     with pytest.raises(ValueError, match="only numbers and identifiers"):
-        c_source("cpu/kmeans.c.j2", real="float; int x", stored="float", dimensions=2, tile=96)
+        render_c(
+            TEMPLATES / "cpu/mixture/kmeans.c.j2",
+            {"real": "float; int x", "stored": "float", "dimensions": 2, "tile": 96},
+        )
 
 
 def test_fit_fork_fit():
@@ -153,8 +155,8 @@ assert fit() == expected
 
 def test_ctrl_c_stops_a_pass_of_many_seconds():
     process = start_python("""
-        import numpy as np, gmmspec, gmmspec.engine
-        gmmspec.engine._FLOPS_WORTH_TUNING = np.inf
+        import numpy as np, gmmspec, gmmspec.tuning.tune
+        gmmspec.tuning.tune._FLOPS_WORTH_TUNING = np.inf
         x = np.random.default_rng(0).standard_normal((5000, 11)).astype("float32")
         gmm = gmmspec.GMM.from_parameters([1 / 2000] * 2000, x[:2000], np.ones((2000, 11)))
         endless = np.broadcast_to(x[0], (2 * 10**9, 11))

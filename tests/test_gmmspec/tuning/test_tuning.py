@@ -3,42 +3,40 @@ import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from uuid import uuid4
 
 import numpy as np
 import pytest
 import sqlalchemy as sa
-from support import assert_refused, clusters, command, finish, start_at, start_python
+from support import STORED, assert_refused, clusters, command, finish, start_at, start_python
 
-from gmmspec import FallbackWarning, engine
-from gmmspec.backends import BACKENDS
-from gmmspec.errors import StoreError
-from gmmspec.tuning import choice, measure, store
-from gmmspec.tuning.spaces import SPACES, Problem, space_for
+from gmmspec import FallbackWarning, Problem, StoreError, declared_kernels
+from gmmspec.backends import OPENMP as CPU
+from gmmspec.mixture import passes
+from gmmspec.mixture.kernels.em import STATISTICS
+from gmmspec.tuning import choose, measure, store, tune
 from gmmspec.tuning.timings import Timing, read_timings, shipped_timings, write_timings
 
-CPU = BACKENDS["openmp"]
+KERNEL = STATISTICS["diag"]
 PROBLEM = Problem("diag", "float32", 8, 11, 4096)
-STORED = Path(__file__).parents[1] / "stored"
 
 
 def contest(winner, problem=PROBLEM, **changes):
-    key = ("openmp", *CPU.device(), 2, CPU.template_version, *problem)
-    rows = [Timing(*key, v.name, 1.0 if v.name == winner else 2.0, None, "2026") for v in SPACES["openmp"]]
+    key = ("openmp", *CPU.device(), 2, KERNEL.version, *problem)
+    rows = [Timing(*key, v.name, 1.0 if v.name == winner else 2.0, None, "2026") for v in KERNEL.variants()]
     return [replace(row, **changes) for row in rows]
 
 
 def chosen(problem=PROBLEM):
-    choice.refresh()
-    ranking, reason, _ = choice.choose(CPU, problem.bucket(), 2)
+    choose.refresh()
+    ranking, reason, _ = KERNEL.choose(problem, threads=2)
     return ranking[0].name, reason
 
 
 def test_the_order_of_trust(database, monkeypatch):
     assert "default" in chosen()[1]
     shipped = contest("sparse-96", device="a relative")
-    monkeypatch.setattr(choice, "shipped_timings", lambda: shipped)
+    monkeypatch.setattr(choose, "shipped_timings", lambda: shipped)
     assert chosen()[0] == "sparse-96"
     shipped += contest("sparse-384")
     assert chosen() == ("sparse-384", "from variants_db for this device, at this key")
@@ -57,8 +55,8 @@ def test_timings_of_something_else_are_not_used(database, change):
 
 def test_a_fit_runs_the_variant_that_the_database_names(database, monkeypatch):
     store.add(contest("sparse-384"))
-    used, real = [], CPU.accumulate
-    monkeypatch.setattr(CPU, "accumulate", lambda *a: used.append(a[-1].variant.name) or real(*a))
+    used, real = [], KERNEL.execute
+    monkeypatch.setattr(KERNEL, "execute", lambda *a: used.append(a[1].name) or real(*a))
     frames, means = clusters(8, 11, 4096, 1, dtype="float32")
     start_at(means, "diag", threads=2).train(frames, 2)
     assert used == ["sparse-384"] * 2
@@ -69,32 +67,32 @@ def test_separated_components_have_their_own_key(database):
     store.add(contest("sparse-96", apart) + contest("centred-96", apart._replace(separated=False)))
     for spread, winner in ((0.5, "centred-96"), (5, "sparse-96")):
         mixture = start_at(clusters(8, 11, 8, spread)[1], "diag")._mixture
-        assert chosen(engine.Engine().problem(mixture, np.dtype("float32"), 10**6))[0] == winner
+        assert chosen(passes.problem_of(mixture, np.dtype("float32"), 10**6))[0] == winner
 
 
 def test_a_wrong_variant_is_recorded_and_never_chosen(database, monkeypatch):
-    real = CPU.accumulate
-    monkeypatch.setattr(CPU, "accumulate", lambda *a: real(*a) * (1.01 if a[-1].variant.size == 96 else 1))
-    store.add(measure.measure(CPU, PROBLEM, 2, rounds=1))
+    real = KERNEL.execute
+    monkeypatch.setattr(KERNEL, "execute", lambda *a: real(*a) * (1.01 if a[1].name.endswith("-96") else 1))
+    store.add(measure.time_variants(KERNEL, CPU, PROBLEM, 2, rounds=1))
     failures = {timing.variant for timing in store.read() if "disagrees" in (timing.error or "")}
     assert failures == {"expanded-96", "sparse-96", "centred-96"}
-    choice.refresh()
-    assert {variant.size for variant in choice.choose(CPU, PROBLEM.bucket(), 2).ranking} == {192, 384}
+    choose.refresh()
+    assert {variant.tile for variant in KERNEL.choose(PROBLEM, threads=2).ranking} == {192, 384}
 
 
 def test_only_a_long_job_is_measured_unasked(database, monkeypatch):
     frames, means = clusters(8, 11, 4096, dtype="float32")
     start_at(means, "diag").train(frames, 2)
     assert store.read() == []
-    monkeypatch.setattr(engine, "_FLOPS_WORTH_TUNING", 1)
+    monkeypatch.setattr(tune, "_FLOPS_WORTH_TUNING", 1)
     start_at(means, "diag").train(frames, 2).train(frames, 2)
-    assert len(store.read()) == len(SPACES["openmp"])
+    assert len(store.read()) == len(KERNEL.variants())
 
 
 @pytest.mark.parametrize("trouble", ["garbage", "locked", "newer", "bad url"])
 def test_a_troubled_database_never_fails_a_fit(database, monkeypatch, trouble):
     store.add(contest("sparse-96"))
-    monkeypatch.setattr(engine, "_FLOPS_WORTH_TUNING", 1)
+    monkeypatch.setattr(tune, "_FLOPS_WORTH_TUNING", 1)
     monkeypatch.setattr(store, "_READ_PATIENCE", 0)
     monkeypatch.setattr(store, "_WRITE_PATIENCE", 0)
     with closing(sqlite3.connect(database, isolation_level=None)) as other:
@@ -178,7 +176,49 @@ def test_a_database_and_an_export_of_format_1_open(database):
 
 
 def test_shipped_timings_are_of_the_present_variants():
+    kernels = declared_kernels()
     assert shipped_timings()
     for timing in shipped_timings():
-        assert timing.template_version == BACKENDS[timing.backend].template_version
-        assert timing.variant in {variant.name for variant in space_for(timing.backend, timing.form)}
+        assert timing.template_version == kernels[timing.form].version
+        assert timing.variant in {variant.name for variant in kernels[timing.form].variants(timing.backend)}
+
+
+@pytest.mark.parametrize(
+    ("form", "names"),
+    [
+        ("full", [f"{kind}-{tile}" for kind in ("expanded", "sparse", "centred") for tile in (384, 192, 96)]),
+        ("spectra", ["tile-32", "tile-16", "tile-64"]),
+        ("demixing", ["tile-8", "tile-16", "tile-32"]),
+    ],
+)
+def test_timings_in_a_database_of_format_1_still_decide(database, form, names):
+    shutil.copy(STORED / "tuning-1.sqlite", database)
+    columns = "id, backend, device, family, threads, template_version, form, dtype, components, dimensions, frames, separated, variant, seconds, measured_at"
+    with closing(sqlite3.connect(database)) as connection, connection:
+        for place, name in enumerate(reversed(names), 1):
+            row = (
+                name,
+                "openmp",
+                *CPU.device(),
+                2,
+                1,
+                form,
+                "float32",
+                4,
+                8,
+                4096,
+                False,
+                name,
+                place,
+                "2026",
+            )
+            connection.execute(f"INSERT INTO gmmspec_timings ({columns}) VALUES ({', '.join('?' * 15)})", row)
+    kernel = declared_kernels()[form]
+    ranking, reason, measured = kernel.choose(kernel.problem(4, 8, 4096), threads=2)
+    assert [variant.name for variant in ranking] == names[::-1]
+    assert (reason, measured) == ("measured on this device, at this key", True)
+
+
+def test_a_key_is_not_measured_while_a_variant_lacks_its_timing(database):
+    store.add(contest("sparse-96")[1:])
+    assert not KERNEL.choose(PROBLEM, threads=2).measured

@@ -10,14 +10,13 @@ from support import assert_same_fit, clusters, preferring, sklearn_fit, start_at
 
 from gmmspec import GMM, Frames, GaussianMixture, score_all
 from gmmspec.backends import CUDA
-from gmmspec.backends.cuda import backend
 from gmmspec.backends.cuda.driver import open_gpu
-from gmmspec.backends.protocol import Plan
-from gmmspec.tuning import trials
-from gmmspec.tuning.spaces import SPACES, Problem
+from gmmspec.mixture.kernels import cuda
+from gmmspec.mixture.kernels.em import STATISTICS
 
 pytestmark = pytest.mark.usefixtures("gpu")
-FIRST_OF_EACH = list({variant.algorithm: variant for variant in reversed(SPACES["cuda"])}.values())
+VARIANTS = STATISTICS["diag"].variants("cuda")
+FIRST_OF_EACH = list({variant.name.partition("-")[0]: variant for variant in reversed(VARIANTS)}.values())
 FUSED, STAGED = FIRST_OF_EACH[-1], FIRST_OF_EACH[-2]
 D = 5
 
@@ -38,25 +37,29 @@ class OnDevice:
         self.__cuda_array_interface__ = {**part.__array_interface__, "data": (address, False), "version": 3}
 
 
+def verified_weight(variant, form, components, dimensions, count, weights=None):
+    """The weight of all frames by the variant, which must agree with the reference."""
+    kernel = STATISTICS[form]
+    frames, *others = kernel.example(kernel.problem(components, dimensions, count))
+    trial = kernel.trial_on((frames.reweighted(weights), *others))
+    trial.verify(CUDA, variant := kernel.variant_named(CUDA, variant.name), 1)
+    return trial.run(CUDA, variant, 1).counts.sum()
+
+
 @pytest.mark.parametrize("form", ["diag", "full"])
-@pytest.mark.parametrize("variant", SPACES["cuda"], ids=name)
+@pytest.mark.parametrize("variant", VARIANTS, ids=name)
 def test_every_variant_matches_the_reference(variant, form):
     for components, count in [(1, 1), (3, 31), (17, 777)]:
-        frames, mixture = trials.example(Problem(form, "float32", components, D, count), count)
-        weighted = frames.reweighted(np.linspace(1, 2, count))
-        assert (
-            trials.MixtureTrial(weighted, mixture).verify(CUDA, Plan(variant, frames.dtype, 1)).counts.sum()
-            > 0
+        weights = np.linspace(1, 2, count)
+        assert verified_weight(variant, form, components, D, count, weights) == pytest.approx(
+            weights.sum(), 1e-5
         )
 
 
 @pytest.mark.parametrize(("form", "dimensions"), [("diag", 1), ("full", 33)])
 @pytest.mark.parametrize("variant", [FUSED, STAGED], ids=name)
 def test_fewer_and_more_features_than_threads(variant, form, dimensions):
-    frames, mixture = trials.example(Problem(form, "float32", 2, dimensions, 0), 301)
-    assert trials.MixtureTrial(frames, mixture).verify(
-        CUDA, Plan(variant, frames.dtype, 1)
-    ).counts.sum() == pytest.approx(301)
+    assert verified_weight(variant, form, 2, dimensions, 301) == pytest.approx(301)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -71,10 +74,7 @@ def test_ten_iterations_agree_with_scikit_learn(variant, covariance, dtype):
 
 
 def test_many_tiles_for_each_block():
-    frames, mixture = trials.example(Problem("full", "float32", 2, 33, 0), 20_000)
-    assert trials.MixtureTrial(frames, mixture).verify(
-        CUDA, Plan(FUSED, frames.dtype, 1)
-    ).counts.sum() == pytest.approx(20_000)
+    assert verified_weight(FUSED, "full", 2, 33, 20_000) == pytest.approx(20_000)
 
 
 def test_tight_distant_clusters_in_float32():
@@ -87,7 +87,7 @@ def test_tight_distant_clusters_in_float32():
 @pytest.mark.parametrize("variant", [FUSED, STAGED], ids=name)
 @pytest.mark.parametrize("covariance", ["diag", "full", "tied", "spherical"])
 def test_the_estimator_gives_the_same_answers_in_batches(covariance, variant, monkeypatch):
-    monkeypatch.setattr(backend, "_FLOPS_PER_LAUNCH", 50_000)
+    monkeypatch.setattr(cuda, "_FLOPS_PER_LAUNCH", 50_000)
     frames, weights = clusters(3, D, 500)[0], np.arange(500) % 3
     ours, reference = (
         GaussianMixture(3, covariance_type=covariance, random_state=0, backend=b) for b in ("cuda", "numpy")

@@ -15,7 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 from support import clusters, finish, start_python, unit_covariances
 
-from gmmspec import GaussianMixture, best_by_bic, sources
+from gmmspec import GaussianMixture, best_by_bic
+from gmmspec.mixture import sources
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 X, MEANS = clusters(4, 11, 1500, spread=0.9)

@@ -1,11 +1,9 @@
 """Against hmmlearn, from the same parameters."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hmmlearn import hmm as oracle
-from support import clusters, start_at, unit_covariances
+from support import STORED, clusters, start_at, unit_covariances
 
 from gmmspec import GMM, HMM, AdaptedModels, score_all
 
@@ -114,7 +112,7 @@ def test_bad_input_names_the_cause(call, cause):
 
 
 def test_a_model_of_format_1_opens():
-    stored = HMM.load(Path(__file__).parents[1] / "stored" / "hmm-1.npz")
+    stored = HMM.load(STORED / "hmm-1.npz")
     assert stored.transitions.tolist() == [[0.5, 0.5], [0, 1]]
     assert [gmm.means.item() for gmm in stored.emissions] == [0, 10]
 

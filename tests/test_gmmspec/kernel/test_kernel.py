@@ -1,0 +1,197 @@
+"""A user's own kernel, through the public names alone."""
+
+import warnings
+
+import cloudpickle
+import numpy as np
+import pytest
+from support import EXAMPLES, assert_refused, clusters, command, finish, start_python
+
+from gmmspec import GMM, BackendError, CompileError, FallbackWarning, Template, Variant
+
+TABLE = np.random.default_rng(1).random((50, 3))
+EXPECTED = 3 * TABLE.sum(axis=1)
+
+
+@pytest.mark.parametrize("backend", ["auto", "openmp", "numpy"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_call_returns_what_the_reference_does(declare, backend, dtype):
+    kernel = declare()
+    sums = kernel(TABLE.astype(dtype), 3, backend=backend)
+    assert sums.dtype == dtype
+    np.testing.assert_allclose(sums, EXPECTED, rtol=1e-6)
+    assert kernel(TABLE[:0].astype(dtype), 3, backend=backend).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("flaw", "cause"),
+    [("off", r"sums\[0\] is"), ("skips", r"sums\[400\] is nan"), ("syntax", "this is not C")],
+)
+def test_a_faulty_variant_never_runs_for_a_user(declare, flaw, cause):
+    kernel = declare(flaw, "none")
+    with pytest.warns(FallbackWarning, match=f"(?s)leaving out the variant {flaw}.*{cause}"):
+        np.testing.assert_allclose(kernel(TABLE, 3), EXPECTED)
+    with pytest.raises(BackendError, match=cause):
+        kernel(TABLE, 3, variant=flaw)
+    with pytest.raises(BackendError, match=cause):
+        kernel.verify(kernel.problem(D=3, N=401, dtype="float64"))
+
+
+def test_small_values_are_held_to_their_own_size(declare):
+    kernel = declare("off", example=lambda p: (np.full((p.frames, p.dimensions), 1e-9, p.dtype), 1.0))
+    with pytest.raises(BackendError, match="disagrees"):
+        kernel.verify(kernel.problem(D=3, N=10))
+    declare("off", tolerance=0.02).verify(kernel.problem(D=3, N=10))
+
+
+def test_auto_steps_down_for_the_broken_kernel_alone(declare):
+    kernel = declare("syntax")
+    with pytest.warns(FallbackWarning, match="using NumPy") as caught:
+        for _ in range(2):
+            np.testing.assert_allclose(kernel(TABLE, 3), EXPECTED)
+    assert len(caught) == 1
+    with pytest.raises(BackendError, match="this is not C"):
+        kernel(TABLE, 3, backend="openmp")
+    frames = clusters(2, 11, 100)[0]
+    with warnings.catch_warnings(action="error"):
+        ours, compiled = (GMM(2, 11, backend=each).train(frames, 2).means for each in ("auto", "openmp"))
+    np.testing.assert_array_equal(ours, compiled)
+
+
+def test_a_backend_without_a_template_is_refused_by_name(declare):
+    with pytest.raises(BackendError, match="row_sums kernel has no cuda template"):
+        declare()(TABLE, 3, backend="cuda")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("double scale", "float scale", "conflicting types for .row_sums"),
+        (", int64_t threads", "", "conflicting types for .row_sums"),
+        ("int row_sums", "int other_name", "defines no function named row_sums"),
+        ("{{ D }}", "{{ width }}", "'width' is undefined"),
+        ("{{ D }}", "{% if %}", r"row sums.c.j2, line \d+"),
+        ("#include <stdint.h>", '{% include "absent.j2" %}', "there is no template absent.j2"),
+    ],
+)
+def test_a_template_that_does_not_fit_its_declaration_says_how(declare, old, new, cause):
+    kernel = declare(text=declare.text.replace(old, new))
+    with pytest.raises(CompileError, match=cause):
+        kernel.verify(kernel.problem(D=3, N=10))
+
+
+def test_a_reference_of_the_wrong_shape_is_named(declare):
+    with pytest.raises(ValueError, match=r"the reference returned sums with shape \(3,\), not \(50,\)"):
+        declare(reference=lambda table, scale: table.sum(axis=0))(TABLE, 3, backend="numpy")
+
+
+def test_tuning_keeps_timings_and_failures_and_calls_follow_them(declare):
+    kernel = declare("late", "off", "none")
+    problem = kernel.problem(D=3, N=2000, dtype="float64")
+    assert [variant.name for variant in kernel.choose(problem).ranking] == ["late", "off", "none"]
+    first, second = kernel.tune(problem), kernel.tune(problem)
+    assert (first.winner, set(first.errors), first.timed_now) == ("none", {"late", "off"}, True)
+    assert first.gain == first.reference_seconds / first.seconds["none"]
+    assert second == first._replace(timed_now=False)
+    assert {timing.variant for timing in kernel.timings()} == {"late", "off", "none", "reference"}
+    large = np.tile(TABLE, (40, 1))
+    np.testing.assert_allclose(kernel(large, 3), np.tile(EXPECTED, 40))
+    assert kernel.tune(problem, again=True).timed_now
+    with pytest.raises(BackendError, match="no openmp variant works"):
+        declare("off").tune(problem)
+
+
+def test_editing_a_template_or_what_it_includes_outdates_its_build_and_its_timings(declare, tmp_path):
+    text = '{% include "parts/factor.j2" %}\n' + declare.text.replace("scale *", "FACTOR * scale *")
+    (tmp_path / "parts").mkdir()
+    for factor in (1, 2):
+        (tmp_path / "parts/factor.j2").write_text(f"#define FACTOR {factor}\n")
+        kernel = declare(text=text, reference=lambda table, scale, f=factor: f * scale * table.sum(axis=1))
+        assert kernel.tune(kernel.problem(D=3, N=50, dtype="float64")).timed_now
+        np.testing.assert_allclose(kernel(TABLE, 3, backend="openmp"), factor * EXPECTED)
+
+
+def test_a_failure_is_tried_again_once_the_reference_is_mended(declare):
+    def wrong(table, scale):
+        return 1.01 * scale * table.sum(axis=1)
+
+    problem = declare().problem(D=3, N=50)
+    assert declare("none", "off", reference=wrong).tune(problem).winner == "off"
+    mended = declare("none", "off")
+    assert mended.tune(problem).winner == "none"
+
+
+def test_a_template_may_use_the_shipped_vectors(declare):
+    text = '{% include "cpu/common/vector.c.j2" %}\n' + declare.text.replace("= 0;", "= splat(0)[LANES - 1];")
+    kernel = declare(text=text)
+    np.testing.assert_allclose(kernel(TABLE, 3, backend="openmp"), EXPECTED)
+    assert "LANES = " in kernel.source(kernel.problem(D=3))
+
+
+def test_a_constant_that_is_text_never_becomes_code(declare):
+    path = declare().templates[0].path
+    kernel = declare(templates=[Template("openmp", path, [Variant("v", flaw="0; system(0)")])])
+    with pytest.raises(ValueError, match="only numbers and identifiers"):
+        kernel(TABLE, 3)
+
+
+def test_a_used_kernel_can_be_sent_to_a_worker(declare):
+    (kernel := declare())(TABLE, 3)
+    np.testing.assert_allclose(
+        cloudpickle.loads(cloudpickle.dumps(kernel))(TABLE, 3, backend="openmp"), EXPECTED
+    )
+
+
+def test_a_cuda_template(declare, tmp_path, gpu):
+    (path := tmp_path / "row_sums.cu.j2").write_text("""
+        extern "C" __global__ void row_sums(long long N, const {{ real }} *table, double scale, {{ real }} *sums)
+        {
+            const long long n = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+            if (n >= N) return;
+            sums[n] = 0;
+            for (int d = 0; d < {{ D }}; d++) sums[n] += scale * table[n * {{ D }} + d];
+        }""")
+    variants = [Variant(f"block-{size}", block_size=size) for size in (32, 64)]
+    template = Template("cuda", path, variants, grid=lambda sizes: (-(-sizes["N"] // sizes["block_size"]),))
+    kernel = declare(templates=[template])
+    np.testing.assert_allclose(kernel(TABLE, 3, backend="cuda"), EXPECTED)
+    assert kernel(TABLE[:0], 3, backend="cuda").shape == (0,)
+    assert len(kernel.tune(kernel.problem(D=3, N=100), backend="cuda").seconds) == 2
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_allclose(kernel(TABLE, 3), EXPECTED)
+
+
+def test_the_example_tunes_once_from_any_folder(tmp_path):
+    code = f"import os, runpy; os.chdir({str(tmp_path)!r}); runpy.run_path({str(EXAMPLES / 'own_kernel.py')!r}, run_name='__main__')"
+    first, errors = finish(start_python(code, GMMSPEC_CACHE_DIR=tmp_path))
+    stored = (tmp_path / "tuning.sqlite").read_bytes()
+    second, more_errors = finish(start_python(code, GMMSPEC_CACHE_DIR=tmp_path, GMMSPEC_NO_COMPILE=1))
+    assert errors == more_errors == ""
+    assert "times faster than NumPy" in first
+    assert "left out" not in first
+    assert second == first.replace("checked and timed just now", "from the tuning database") != first
+    assert (tmp_path / "tuning.sqlite").read_bytes() == stored
+    assert len((EXAMPLES / "own_kernel.py").read_text().splitlines()) <= 60
+
+
+def test_the_command_tunes_and_explains_a_kernel_in_a_file(database):
+    request = ["--kernel", EXAMPLES / "own_kernel.py", "-M", 4, "-D", 3, "-N", 1000]
+    winner = command("gmmspec", "autotune", *request).stdout.splitlines()[-1].split()[5]
+    explained = command("gmmspec", "info", *request).stdout
+    assert f"variant   openmp {winner}\n" in explained
+    assert "measured on this device, at this key" in explained
+    request[1] = f"{request[1]}:manhattan"
+    assert f"TILE = {winner.partition('-')[2]} " in command("gmmspec", "info", *request, "--source").stdout
+
+
+def test_the_command_names_what_is_wrong_with_a_kernel_that_is_asked_for(database, tmp_path):
+    (tmp_path / "empty.py").touch()
+    for arguments, cause in [
+        (["--kernel", "nonesuch"], "there is no kernel nonesuch"),
+        (["--kernel", tmp_path / "absent.py"], "No such file"),
+        (["--kernel", tmp_path / "empty.py"], "declares no kernel"),
+        (["--kernel", f"{EXAMPLES}/own_kernel.py:other"], "after a colon: manhattan"),
+        (["--kernel", "viterbi", "-M", 3], "give all of -M and -N"),
+        (["--kernel", "viterbi", "--backend", "cuda"], "no template for the backend cuda"),
+    ]:
+        assert_refused(command("gmmspec", "autotune", *arguments), cause)
