@@ -6,19 +6,16 @@ Usage: python benchmarks/fast_match.py RECORDING...
 import sys
 import time
 
-from diarizer.audio import read_audio
+from diarizer import Pipeline, Settings
 from diarizer.cluster import cluster
-from diarizer.features import Spectrogram
-from diarizer.pipeline import speaker_model
-from diarizer.prior import Prior
-from diarizer.segmentation.speech import find_speech
 
 
 def main(paths):
+    pipeline = Pipeline(Settings(method="paper"))
     totals = {3: 0.0, None: 0.0}
     for path in paths:
-        spectrogram, prior = Spectrogram(read_audio(path)), Prior.load()
-        model = speaker_model(spectrogram, find_speech(spectrogram, prior), "paper", prior)
+        features = pipeline.read(path)
+        model = pipeline.speaker_model(features, pipeline.segment(features))
         list(cluster(model))  # Compiles whatever is missing.
         for candidates in totals:
             start = time.perf_counter()

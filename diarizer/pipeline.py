@@ -33,7 +33,7 @@ from diarizer.segmentation.custom import Segmenter, checked_speech
 from diarizer.segmentation.regions import known_speech
 from diarizer.segmentation.speech import find_speech
 from diarizer.segmentation.turns import PAUSE_WITHIN_TURN, turns_from
-from diarizer.settings import Method, Regions, Settings
+from diarizer.settings import Method, Regions, Settings, Spans
 from diarizer.speakers.bayes import BayesModel
 from diarizer.speakers.custom import CheckedModel, SpeakerModelFactory
 from diarizer.speakers.labels import Labels, label_frames
@@ -98,9 +98,7 @@ class Pipeline:
         result = Diarization((), features.name, features.duration, sound=features.source)
 
         progress("finding speech", result.duration)
-        speech = (
-            self.segment(features) if spans is None else known_speech(spans, result.name, features.frames)
-        )
+        speech = self.segment(features, spans)
 
         progress("telling speakers apart", result.duration)
         if speech.any():
@@ -129,19 +127,18 @@ class Pipeline:
             sound = read_audio(recording, channel, sample_rate)
         spectrogram = Spectrogram(_reported(sound, progress), backend)
 
-        path = path_of(recording)
-        source = (
-            None
-            if hasattr(recording, "read")
-            else (path.absolute() if path else recording, channel, sample_rate)
-        )
+        source = None  # A file object may not give its sound twice.
+        if not hasattr(recording, "read"):
+            path = path_of(recording)
+            source = (path.absolute() if path else recording, channel, sample_rate)
         return Features(spectrogram, name_of(recording), spatial.directions() if spatial else None, source)
 
-    def segment(self, features: Features) -> Array:
-        """A flag for each frame, set where somebody speaks."""
+    def segment(self, features: Features, spans: Spans | None = None) -> Array:
+        """A flag for each frame, set where somebody speaks. `spans` are the known regions, if they have been read."""
         if self._own_segmenter is not None:
             return checked_speech(self._own_segmenter, features)
-        if (spans := self._known_spans(features.name)) is not None:
+        spans = self._known_spans(features.name) if spans is None else spans
+        if spans is not None:
             return known_speech(spans, features.name, features.frames)
         return find_speech(features.spectrogram, self.prior)
 
@@ -161,7 +158,7 @@ class Pipeline:
         """Run the clustering loop, and give each frame of speech its speaker."""
         return label_frames(model, self.settings.fewest, self.settings.most)
 
-    def _known_spans(self, name: str) -> Iterable[tuple[float, float]] | None:
+    def _known_spans(self, name: str) -> Spans | None:
         regions = self.settings.speech
         return regions_of(name, regions) if isinstance(regions, str | PathLike) else regions
 

@@ -13,7 +13,8 @@ from gmmspec import BackendName
 from gmmspec.files import FilePath
 
 Method = Literal["bayes", "paper"]
-Regions = FilePath | Iterable[tuple[float, float]]
+Spans = Iterable[tuple[float, float]]  # Starts and ends, in seconds.
+Regions = FilePath | Spans
 
 _MOST_SPEAKERS = 100
 

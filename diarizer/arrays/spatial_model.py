@@ -39,16 +39,14 @@ class SpatialModel(BayesModel):
         self._positions = blocks.positions
         # A speaker who leans makes two locations that are much alike.
         self._same = np.clip((locations.likeness - 0.3) / 0.4, 0, 1)
-        self._activity, self._location = (
-            self._around(locations.activity),
-            self._around(locations.matches).argmax(axis=1),
-        )
+        self._location = self._around(locations.matches).argmax(axis=1)
+        self._activity = self._around(locations.activity)
         self._activity = np.maximum(self._activity - self._background(), 0)
         # Two voices at once would be learned as a third.
         elsewhere = np.vecdot(self._activity, self._same[self._location] < _SELDOM)
-        super().__init__(
-            blocks, spread, rule, fewest, backend, elsewhere < _MIXED * self._activity.sum(axis=1) + 0.05
-        )
+        clean = elsewhere < _MIXED * self._activity.sum(axis=1) + 0.05
+        super().__init__(blocks, spread, rule, fewest, backend, clean)
+        # For each block, the probability that it comes from each location.
         likelihoods = np.exp(_SHARPNESS * (locations.matches - locations.matches.max(axis=1, keepdims=True)))
         self._origins = (likelihoods / likelihoods.sum(axis=1, keepdims=True)).astype(np.float32)
         self._crowding = self._origins.mean(axis=0) @ self._same
@@ -71,7 +69,7 @@ class SpatialModel(BayesModel):
         return np.asarray(counts / counts.sum())
 
     def _location_probabilities(self, speakers: list[Speaker]) -> Array:
-        """For each epoch, the probability that each speaker is in each location, (epochs, speakers, locations)."""
+        """For each epoch, the probability that each speaker is at each location, (epochs, speakers, locations)."""
         counts = np.zeros((self._positions[-1] // _EPOCH + 1, len(speakers), len(self._same)), np.float32)
         for index, speaker in enumerate(speakers):
             blocks = self._training_indices[speaker.blocks]

@@ -6,10 +6,7 @@ from typing import IO, Any
 
 import av
 
-from diarizer.audio.recording import (
-    MOST_CHANNELS,
-    refuse_if_too_long,
-)
+from diarizer.audio.recording import MOST_CHANNELS, refuse_if_too_long
 from diarizer.result import DiarizationWarning
 
 _OPTIONS = {

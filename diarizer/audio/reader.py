@@ -9,12 +9,7 @@ import numpy as np
 
 from diarizer.audio.channels import mixed
 from diarizer.audio.decode import decoded_frames
-from diarizer.audio.recording import (
-    RATE,
-    Recording,
-    label_of,
-    path_of,
-)
+from diarizer.audio.recording import RATE, Recording, label_of, path_of
 from diarizer.audio.resample import resampled
 from diarizer.audio.samples import CHUNK_SAMPLES, array_frames, finite
 from gmmspec import Array

@@ -6,10 +6,7 @@ from math import inf
 import av
 import numpy as np
 
-from diarizer.audio.recording import (
-    RATE,
-    refuse_if_too_long,
-)
+from diarizer.audio.recording import RATE, refuse_if_too_long
 from diarizer.audio.samples import CHUNK_SAMPLES
 from gmmspec import Array
 

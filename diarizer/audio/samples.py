@@ -5,11 +5,7 @@ from collections.abc import Iterator
 import av
 import numpy as np
 
-from diarizer.audio.recording import (
-    MOST_CHANNELS,
-    RATE,
-    refuse_if_too_long,
-)
+from diarizer.audio.recording import MOST_CHANNELS, RATE, refuse_if_too_long
 from gmmspec import Array
 
 CHUNK_SAMPLES = 10 * RATE

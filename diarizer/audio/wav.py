@@ -6,9 +6,7 @@ from typing import IO
 
 import av
 
-from diarizer.audio.recording import (
-    RATE,
-)
+from diarizer.audio.recording import RATE
 from diarizer.audio.samples import as_frame
 from gmmspec import Array
 

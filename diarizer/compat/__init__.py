@@ -59,7 +59,7 @@ _MOVED = {
     "output.text": {"text": "without_controls one_line", "compat.adapters": "printable"},
     "paper": {"speakers.paper": "CEPSTRA Speaker PaperModel"},
     "pipeline": {
-        "compat.adapters": "Spans speaker_range check_channels speaker_model",
+        "compat.adapters": "speaker_range check_channels speaker_model",
         "speakers.labels": "clustered",
     },
     "recognition.cli": {

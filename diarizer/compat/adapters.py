@@ -25,7 +25,6 @@ from diarizer.speakers import bayes
 from diarizer.text import UNPRINTABLE, without_controls
 from gmmspec import Array, BackendName
 
-Spans = list[tuple[float, float]]
 SUFFIXES = {name: format.suffix for name, format in FORMATS.items()}
 COMBINABLE = tuple(name for name, format in FORMATS.items() if format.write_several)
 USUAL_CEPSTRUM = as_prior(None).usual_cepstrum

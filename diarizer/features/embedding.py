@@ -14,14 +14,10 @@ import numpy as np
 
 from diarizer.features.filterbank import FRAME_RATE
 from diarizer.features.spectrogram import Spectrogram, without_holes
-from diarizer.features.voice import (
-    VoiceFeatures,
-    mean_cepstrum,
-    voice_features,
-)
+from diarizer.features.voice import VoiceFeatures, mean_cepstrum, voice_features
 from gmmspec import GMM, Array
 
-BLOCK = FRAME_RATE // 4
+BLOCK = FRAME_RATE // 4  # The frames that share one embedding.
 # Amounts of speech are measured in units of this many frames. Embeddings are scaled so that one voice's mean
 # over a unit has a variance of 1.
 UNIT_FRAMES = 2 * FRAME_RATE

@@ -9,7 +9,8 @@ from diarizer.audio import RATE
 from gmmspec import Array, BackendName, default_threads
 from gmmspec.toolkit import cpu_kernel
 
-HOP, FRAME_SAMPLES, BANDS = 160, 480, 64
+HOP, FRAME_SAMPLES = 160, 480  # In samples: from one frame to the next, and the length of one.
+BANDS = 64
 FRAME_RATE = RATE // HOP
 SILENCE = -30.0  # The log energy of digital silence.
 _FFT = 512

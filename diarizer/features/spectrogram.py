@@ -5,13 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from diarizer.features.filterbank import (
-    BANDS,
-    FRAME_SAMPLES,
-    HOP,
-    SILENCE,
-    log_energies,
-)
+from diarizer.features.filterbank import BANDS, FRAME_SAMPLES, HOP, SILENCE, log_energies
 from gmmspec import Array, BackendName
 
 

@@ -12,7 +12,7 @@ from gmmspec import Array
 
 VOICE_CEPSTRA = 32
 _SLOPES, _SHAPE_CEPSTRA, _SHAPE_SLOPES, _RIPPLE_BANDS = 12, 12, 4, 24
-MARGIN = 32
+MARGIN = 32  # The frames of context that a frame's features need on each side.
 
 
 class VoiceFeatures(NamedTuple):

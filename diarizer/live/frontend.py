@@ -44,8 +44,8 @@ class FrontEnd:
     """
 
     def __init__(self, memory: Memory, usual_cepstrum: Array | None) -> None:
-        self._usual_cepstrum = usual_cepstrum
-        self._memory, self.clock, self.frames, self.ended = memory, 0, 0, False
+        self._memory, self._usual_cepstrum = memory, usual_cepstrum
+        self.clock, self.frames, self.ended = 0, 0, False
         self._sound = np.zeros(_OVERHANG // 2, np.float32)
         self._noise = np.zeros(0, np.float32)
         self._ratios = self._evidence = np.zeros(0, np.float32)

@@ -9,7 +9,7 @@ from diarizer.features.filterbank import SILENCE, bands_between
 from diarizer.features.windows import running_mean
 from gmmspec import Array
 
-CUE_FRAMES = 5  # frames
+CUE_FRAMES = 5  # The frames of one step, for which there is one row of cues.
 TELEPHONE_BANDS = bands_between(150, 3700)  # What every channel carries, a telephone too.
 _SECTION = 6000  # Frames that share a noise floor: a minute.
 _MARGIN = 80

@@ -1,17 +1,17 @@
 """Speech regions that are known beforehand."""
 
 import warnings
-from collections.abc import Iterable
 from math import inf
 
 import numpy as np
 
 from diarizer.features import FRAME_RATE
 from diarizer.result import DiarizationWarning
+from diarizer.settings import Spans
 from gmmspec import Array
 
 
-def known_speech(spans: Iterable[tuple[float, float]], name: str, frames: int) -> Array:
+def known_speech(spans: Spans, name: str, frames: int) -> Array:
     """A flag for each frame, from starts and ends in seconds."""
     speech, last, duration = np.zeros(frames, bool), 0.0, frames / FRAME_RATE
     for start, end in spans:

@@ -20,11 +20,8 @@ def first_occurrences(sums: Array) -> Array:
     fingerprints /= np.sqrt(np.vecdot(fingerprints, fingerprints))[:, None] + 1e-9
 
     def occurred_before(probes: Array, earlier: Array, their_fingerprints: Array) -> Array:
-        return np.asarray(
-            (
-                (fingerprints[probes] @ their_fingerprints.T > _SAME) & (earlier < probes[:, None] - _CONTEXT)
-            ).any(axis=1)
-        )
+        is_alike = fingerprints[probes] @ their_fingerprints.T > _SAME
+        return np.asarray((is_alike & (earlier < probes[:, None] - _CONTEXT)).any(axis=1))
 
     # The full search grows with the square of the new sound, so a sample must first show that it will pay.
     sample = np.linspace(0, len(sums) - 1, _SAMPLE).astype(int)
@@ -33,9 +30,8 @@ def first_occurrences(sums: Array) -> Array:
     for first in range(0, len(sums), _SECTION):
         section, earlier = is_new[first : first + _SECTION], np.flatnonzero(is_new[: first + _SECTION])
         probes = np.minimum(np.arange(0, len(section), _SPAN) + _SPAN // 2, len(section) - 1) + first
+        found = occurred_before(probes, earlier, fingerprints[earlier])
         # Replays come in long runs, so a probe's neighbours outvote it.
-        replayed = (
-            running_mean(occurred_before(probes, earlier, fingerprints[earlier]).astype(np.float32), 5) > 0.3
-        )
+        replayed = running_mean(found.astype(np.float32), 5) > 0.3
         section[:] = ~replayed.repeat(_SPAN)[: len(section)]
     return is_new

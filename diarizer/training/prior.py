@@ -9,12 +9,7 @@ from diarizer.audio import RATE, read_audio, sound_files
 from diarizer.prior import Prior, as_prior
 from diarizer.training.background import train_universal_background
 from diarizer.training.detector import train_detector
-from diarizer.training.voice_space import (
-    SPEEDS,
-    Take,
-    simulate_takes,
-    train_voice_space,
-)
+from diarizer.training.voice_space import SPEEDS, Take, simulate_takes, train_voice_space
 from gmmspec import Array
 
 _LEAST_FILES, _LEAST_SECONDS = 8, 6
