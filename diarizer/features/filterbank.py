@@ -22,7 +22,8 @@ from gmmspec import (
     cpu_backend,
 )
 
-HOP, FRAME_SAMPLES, BANDS = 160, 480, 64
+HOP, FRAME_SAMPLES = 160, 480  # In samples: from one frame to the next, and the length of one.
+BANDS = 64
 FRAME_RATE = RATE // HOP
 SILENCE = -30.0  # The log energy of digital silence.
 _FFT = 512
