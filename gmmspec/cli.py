@@ -168,6 +168,7 @@ def autotune(
     dtype: Precision = "float32",
     kernel: KernelName = None,
     effort: Effort = "quick",
+    all_variants: Annotated[bool, Parameter(name="--all")] = False,
     backend: BackendName = "auto",
     threads: Threads = None,
 ) -> None:
@@ -179,6 +180,8 @@ def autotune(
         By default, both diag and full.
     effort
         How many shapes to measure when -M, -D and -N are not given, and how often to time each.
+    all_variants
+        Print the time of every variant, and not only the best two.
     """
     engine = Engine(backend, threads)
     names = [kernel] if kernel else [FORMS[covariance]] if covariance else ["diag", "full"]
@@ -190,7 +193,7 @@ def autotune(
         raise BackendError(f"the {kernels[0].name} kernel has no template for the backend {backend}")
     store.add([])  # Find out first whether the results can be kept.
     for chosen in backends:
-        _tune(chosen, jobs, engine.thread_count(chosen), _ROUNDS[effort])
+        _tune(chosen, jobs, engine.thread_count(chosen), _ROUNDS[effort], all_variants)
 
 
 def _problems(kernel: Kernel, given: Shape | None, dtype: Precision, effort: Effort) -> list[Problem]:
@@ -212,7 +215,9 @@ def _usable() -> list[Backend]:
     return [OPENMP, CUDA]
 
 
-def _tune(backend: Backend, jobs: list[tuple[Kernel, Problem]], threads: int, rounds: int) -> None:
+def _tune(
+    backend: Backend, jobs: list[tuple[Kernel, Problem]], threads: int, rounds: int, all_variants: bool
+) -> None:
     device, console = backend.device(), Console(stderr=True)
     lines = [f"{device.name}, {threads} threads", f"{'problem':50} {'winner':14} {'ms':>9}  runner-up"]
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -235,6 +240,8 @@ def _tune(backend: Backend, jobs: list[tuple[Kernel, Problem]], threads: int, ro
             (best, winner), *others = ranked
             second = f"{others[0][1]}, {others[0][0] / best - 1:+.0%}" if others else ""
             lines.append(f"{problem!s:50} {winner:14} {best * 1e3:9.3f}  {second}")
+            if all_variants:
+                lines += [f"{'':50} {name:14} {seconds * 1e3:9.3f}" for seconds, name in others]
     print("\n".join(lines))
 
 

@@ -9,22 +9,38 @@ from gmmspec.backends import NUMPY
 from gmmspec.backends.engine import BackendName, Engine
 from gmmspec.catalogue import find_kernel
 from gmmspec.jit.library import Argument, Library, compile_c, render_c
-from gmmspec.jit.render import TEMPLATES
+from gmmspec.jit.render import TEMPLATES, Context
+from gmmspec.kernel import Kernel
 from gmmspec.kernel.parameters import ArrayParameter
 
 _RENAMED = {"hmm.c.j2": "recursions.c.j2", "hmm_sticky.c.j2": "sticky.c.j2"}
 
-# The kernels whose signatures describe the functions of these templates.
+# For each template, the kernel that declares each of its functions.
 _DECLARED_AS = {
-    ("demixing", "demix"): "demixing",
-    ("factorise", "inverse_cholesky"): "factorise",
-    ("filterbank", "log_energies"): "filterbank",
-    ("recursions", "forward_backward"): "forward_backward",
-    ("recursions", "viterbi"): "viterbi",
-    ("spectra", "spectra"): "spectra",
-    ("stft", "analyse"): "stft",
-    ("sticky", "forward_backward"): "sticky_hmm",
+    "accumulate": {"accumulate": "diag"},
+    "demixing": {"demix": "demixing"},
+    "factorise": {"inverse_cholesky": "factorise"},
+    "filterbank": {"log_energies": "filterbank"},
+    "kmeans": {"pack": "kmeans_pack"},
+    "recursions": {"forward_backward": "forward_backward", "viterbi": "viterbi"},
+    "score": {"score": "score_diag"},
+    "spectra": {"spectra": "spectra"},
+    "stft": {"analyse": "stft"},
+    "sticky": {"forward_backward": "sticky_hmm"},
 }
+
+
+def _kernels_of(template: Path) -> dict[str, Kernel]:
+    names = _DECLARED_AS.get(template.name.partition(".")[0], {})
+    return {function: find_kernel(name) for function, name in names.items()}
+
+
+def _completed(template: Path, context: Context) -> Context:
+    """An old caller does not know of the constants that a template has gained since."""
+    defaults: dict[str, int | float | str] = {}
+    for kernel in _kernels_of(template).values():
+        defaults |= kernel.variants()[0].constants
+    return {**defaults, **context}
 
 
 def _path_of(template: str) -> Path:
@@ -36,13 +52,16 @@ class _CheckedLibrary(Library):
     """It refuses an array of the wrong type or layout, which the C code would read as nonsense."""
 
     def __init__(self, library: Library, template: Path) -> None:
-        self._inner, self._template = library, template.name.partition(".")[0]
+        self._inner = library
+        # The signature of a kernel with host code of its own is not that of the C function.
+        self._parameters = {
+            function: kernel.signature.passed
+            for function, kernel in _kernels_of(template).items()
+            if not kernel.templates[0].host
+        }
 
     def call(self, function: str, *arguments: Argument) -> None:
-        name = _DECLARED_AS.get((self._template, function))
-        for parameter, argument in zip(
-            find_kernel(name).signature.passed if name else [], arguments, strict=False
-        ):
+        for parameter, argument in zip(self._parameters.get(function, []), arguments, strict=False):
             if isinstance(parameter, ArrayParameter) and isinstance(argument, np.ndarray):
                 wanted = parameter.dtype_in({})
                 # Complex numbers are pairs of real ones to C, so either view of them will do.
@@ -56,13 +75,13 @@ class _CheckedLibrary(Library):
 
 def c_source(template: str, **context: int | str) -> str:
     """The C code that `load_library` compiles."""
-    return render_c(_path_of(template), context)
+    return render_c(path := _path_of(template), _completed(path, context))
 
 
 @cache
 def load_library(template: str, **context: int | str) -> Library:
     """Specialize a shipped template for `context` and this processor, through the cache."""
-    library = compile_c(path := _path_of(template), context)
+    library = compile_c(path := _path_of(template), _completed(path, context))
     # The signatures are those of the builds in float32.
     return library if context.get("real") == "double" else _CheckedLibrary(library, path)
 

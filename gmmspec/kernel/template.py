@@ -55,7 +55,7 @@ class Template:
             raise ValueError(f"a function's name must be an identifier, got {function!r}")
         self.backend, self.path = COMPILED[backend], Path(path).absolute()
         self.variants = tuple(variants) or (Variant("plain"),)
-        self._function, self._grid, self._context, self._host = function, grid, context, host
+        self._function, self._grid, self._context, self.host = function, grid, context, host
         if not self.path.is_file():
             raise FileNotFoundError(2, "No such template", str(self.path))
         if not all(isinstance(variant, Variant) for variant in self.variants):
@@ -71,7 +71,7 @@ class Template:
     ) -> tuple[Path, Context, str, str | None]:
         """The arguments of the backend's `render` and `load`."""
         context: Context = signature.context(specialization) | variant.constants
-        parameters = None if self._host else signature.in_c(specialization)
+        parameters = None if self.host else signature.in_c(specialization)
         function = self._function or signature.kernel
         return self.path, self._context(context) if self._context else context, function, parameters
 
@@ -87,9 +87,9 @@ class Template:
     ) -> Any:
         """Run a variant on arguments that the signature has checked. `poisoned` is as in `Scratch.allocate`."""
         program = self._program(signature, variant, signature.specialization(values))
-        if self._host:
+        if self.host:
             arguments = [values[each.name] for each in signature.arguments]
-            return self._host(Launch(program, variant, threads, values), *arguments)
+            return self.host(Launch(program, variant, threads, values), *arguments)
 
         values = values.copy()
         for array in signature.allocated:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial, reduce
 from itertools import groupby
 from operator import add
-from typing import Any, Self
+from typing import Any, Self, Union
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,14 +25,15 @@ from gmmspec.mixture.start import Start, starting_mixture
 from gmmspec.mixture.statistics import Statistics
 from gmmspec.types import Array
 
-Seed = int | np.random.RandomState | None
+# Here and in annotations the name is quoted, because importing numpy.random would add a fifth to our own import.
+Seed = Union[int, "np.random.RandomState", None]
 
 _FORMAT, _VERSION = "gmmspec mixture", 1
 _STORED = ("weights", "means", "covariances", "covariance", "reg_covar")
 _COMPONENTS_PER_CALL = 512  # Beyond this, a tile of scores no longer fits in cache.
 
 
-def _random_state(seed: Seed) -> np.random.RandomState:
+def _random_state(seed: Seed) -> "np.random.RandomState":
     return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
 
 
@@ -155,7 +156,7 @@ class GMM:
         self._expect_and_maximise(source, iterations, tolerance, progress)
         return self
 
-    def _start(self, source: Source, method: Start, random: np.random.RandomState) -> Mixture:
+    def _start(self, source: Source, method: Start, random: "np.random.RandomState") -> Mixture:
         frames, engine = source.sample(random), self._engine.with_threads_settled()
         return starting_mixture(
             frames, self.components, method, random, engine, self.covariance, self.reg_covar

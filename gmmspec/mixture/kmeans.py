@@ -31,7 +31,7 @@ class KMeans:
         """The frames with their tiles, which are the first two arguments of the kernels."""
         return frames, PACK.run(self._engine, frames, self._origin)
 
-    def seed(self, count: int, random: np.random.RandomState) -> Array:
+    def seed(self, count: int, random: "np.random.RandomState") -> Array:
         """Greedy k-means++: the indices of `count` well-spread frames."""
         frames, tries = self._frames, 2 + int(np.log(count))
         closest = np.full(padded(len(frames)), np.inf, frames.dtype)

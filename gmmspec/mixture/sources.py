@@ -94,7 +94,7 @@ class Source:
         if first != self.count:
             raise ValueError("the chunks changed between passes; each pass must yield the same frames")
 
-    def sample(self, random: np.random.RandomState) -> Frames:
+    def sample(self, random: "np.random.RandomState") -> Frames:
         """All frames if they are in memory or fit there easily, and otherwise a random share of them."""
         share = _SAMPLE_BYTES / (self.count * self.dimensions * self.dtype.itemsize)
         if self.whole is not None and (share >= 1 or not (self._on_disk or self.whole.on_device)):
@@ -142,7 +142,7 @@ class DaskSource(Source):
         weights = [None] * len(blocks) if self._block_weights is None else self._block_weights.to_delayed()
         return iter(map_partitions(partial(_on_block, work), blocks, weights))
 
-    def sample(self, random: np.random.RandomState) -> Frames:
+    def sample(self, random: "np.random.RandomState") -> Frames:
         # Evenly spaced rows need no random numbers on the workers.
         step = -(-self.count * self.dimensions * self.dtype.itemsize // _SAMPLE_BYTES)
         weights = None if self._block_weights is None else self._block_weights[::step].compute()

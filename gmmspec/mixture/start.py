@@ -66,7 +66,7 @@ def _by_label(frames: Frames, labels: Array, count: int) -> Members:
     return lambda: ((m, frames[order[first:end]]) for m, (first, end) in enumerate(pairwise(edges)))
 
 
-def _at_random(frames: Frames, count: int, random: np.random.RandomState) -> Members:
+def _at_random(frames: Frames, count: int, random: "np.random.RandomState") -> Members:
     state = random.get_state()
 
     def members() -> Iterator[tuple[int, Frames]]:
@@ -79,7 +79,7 @@ def _at_random(frames: Frames, count: int, random: np.random.RandomState) -> Mem
     return members
 
 
-def _draw_frames(frames: Frames, count: int, random: np.random.RandomState) -> Array:
+def _draw_frames(frames: Frames, count: int, random: "np.random.RandomState") -> Array:
     weights, total = frames.weights, frames.total_weight()
     if weights is None:
         return random.choice(len(frames), size=count, replace=False)
@@ -115,7 +115,7 @@ def starting_mixture(
     frames: Frames,
     count: int,
     method: Start,
-    random: np.random.RandomState,
+    random: "np.random.RandomState",
     engine: Engine,
     covariance: Covariance,
     reg_covar: float,

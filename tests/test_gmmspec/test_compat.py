@@ -44,7 +44,7 @@ def test_every_old_name_imports(module):
 def test_every_way_of_importing_in_a_new_process():
     code = """
         import sys, gmmspec
-        assert not {"diarizer", "sklearn", "jinja2", "sqlalchemy", "gmmspec.compat.tuning"} & set(sys.modules)
+        assert not {"diarizer", "sklearn", "jinja2", "sqlalchemy", "numpy.random", "gmmspec.compat.tuning"} & set(sys.modules)
         assert gmmspec.gmm.GMM is gmmspec.GMM and gmmspec.tuning.choice.choose
         import gmmspec.toolkit
         from gmmspec.toolkit import atomic_write

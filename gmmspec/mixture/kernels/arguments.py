@@ -18,32 +18,32 @@ class FramesIn(Parameter):
     Their type is `stored`, and by default also `real`.
     """
 
-    sizes = ("N", "dimensions")
+    sizes = ("frame_count", "dimensions")
 
     def bind(self, value: Any, values: Values) -> None:
         if not isinstance(value, Frames):
             raise TypeError(f"{self.name} must be Frames, not {type(value).__name__}")
         values[self.name] = value
         values["stored"] = values["real"] = value.dtype
-        values["N"], values["dimensions"] = len(value), value.dimensions
+        values["frame_count"], values["dimensions"] = len(value), value.dimensions
 
 
 class MixtureIn(Parameter):
     """A `Mixture` of one form."""
 
-    sizes = ("M", "dimensions")
+    sizes = ("components", "dimensions")
 
     def __init__(self, name: str, form: Form) -> None:
         super().__init__(name)
         roots: dict[Form, tuple[str | int, ...]] = {
-            "diag": ("M", "dimensions"),
-            "full": ("M", "dimensions", "dimensions"),
+            "diag": ("components", "dimensions"),
+            "full": ("components", "dimensions", "dimensions"),
             "tied": (1, "dimensions", "dimensions"),
         }
         self._form = form
         self._arrays = (
-            In("weights", "float64", "M"),
-            In("means", "float64", "M", "dimensions"),
+            In("weights", "float64", "components"),
+            In("means", "float64", "components", "dimensions"),
             In("roots", "float64", *roots[form]),
         )
 

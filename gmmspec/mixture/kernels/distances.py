@@ -48,7 +48,7 @@ class _Tiles(In):
         super().__init__("tiles", "real", "tile_count", "dimensions", "pitch")
 
     def bind(self, value: Any, values: Values) -> None:
-        values["tile_count"], values["pitch"] = padded(values["N"]) // TILE, _pitch(values["real"])
+        values["tile_count"], values["pitch"] = padded(values["frame_count"]) // TILE, _pitch(values["real"])
         values["padded"] = values["tile_count"] * TILE
         super().bind(value, values)
         if value.size and address_of(value) % _CACHE_LINE:
@@ -60,7 +60,7 @@ class _PerFrame(InOut):
 
     def compared(self, found: Any, expected: Any, values: Values) -> Iterator[tuple[str, Array, Array]]:
         if expected is not None:
-            yield self.name, found[: values["N"]], expected[: values["N"]]
+            yield self.name, found[: values["frame_count"]], expected[: values["frame_count"]]
 
 
 # The references
@@ -132,7 +132,7 @@ def _assign_in_numpy(
 
 def _pack(launch: Launch, frames: Frames, origin: Array) -> Array:
     tiles = _new_tiles(frames)
-    for first, piece, threads in short_calls(frames, 0, launch.threads):
+    for first, piece, threads in short_calls(launch, frames, 0):
         launch.program.call("pack", *piece, origin, tiles[first // TILE :], threads)
     return tiles
 
@@ -141,7 +141,7 @@ def _try_centres(
     launch: Launch, frames: Frames, tiles: Array, candidates: Array, closest: Array, trials: Array
 ) -> Array:
     potentials = np.empty((len(candidates), len(tiles)))
-    for first, piece, threads in short_calls(frames, 4 * candidates.size, launch.threads):
+    for first, piece, threads in short_calls(launch, frames, 4 * candidates.size):
         inputs = (tiles[first // TILE :], len(candidates), candidates, closest[first:])
         outputs = (trials[:, first:], len(closest), potentials[:, first // TILE :], len(tiles))
         launch.program.call("try_centres", *piece, *inputs, *outputs, threads)
@@ -156,7 +156,7 @@ def _assign(
     coefficients[:count, :-1], coefficients[:count, -1] = -2 * centres, np.vecdot(centres, centres)
     coefficients[count:, -1] = np.inf
     changes = np.zeros((count + 1) * (dimensions + 1) + 1)
-    for first, piece, threads in short_calls(frames, 2 * centres.size, launch.threads):
+    for first, piece, threads in short_calls(launch, frames, 2 * centres.size):
         outputs = (labels[first:], None if margins is None else margins[first:], changes)
         launch.program.call("assign", *piece, tiles[first // TILE :], count, coefficients, *outputs, threads)
     return changes[:-1].reshape(count + 1, -1)[:count], changes[-1, ...]
@@ -195,7 +195,7 @@ def _template(host: Any) -> list[Template]:
     ]
 
 
-_TILE_COUNT = Size("tile_count", lambda sizes: padded(sizes["N"]) // TILE)
+_TILE_COUNT = Size("tile_count", lambda sizes: padded(sizes["frame_count"]) // TILE)
 _SHAPES = [(16, 19, 200_000)]
 
 PACK = Kernel(
@@ -211,7 +211,7 @@ PACK = Kernel(
     templates=_template(_pack),
     reference=_pack_in_numpy,
     example=lambda problem: (_example(problem)[0], np.ones(problem.dimensions, problem.dtype)),
-    key=(None, "dimensions", "N"),
+    key=(None, "dimensions", "frame_count"),
     shapes=_SHAPES,
 )
 TRY_CENTRES = Kernel(
@@ -219,16 +219,16 @@ TRY_CENTRES = Kernel(
     signature=[
         FramesIn("frames"),
         _Tiles(),
-        In("candidates", "real", "M", "dimensions"),
+        In("candidates", "real", "components", "dimensions"),
         In("closest", "real", "padded"),
-        InOut("trials", "real", "M", "padded"),
+        InOut("trials", "real", "components", "padded"),
         Constant("dimensions"),
-        Out("potentials", "float64", "M", "tile_count"),
+        Out("potentials", "float64", "components", "tile_count"),
     ],
     templates=_template(_try_centres),
     reference=_try_centres_in_numpy,
     example=_try_centres_example,
-    key=("M", "dimensions", "N"),
+    key=("components", "dimensions", "frame_count"),
     shapes=_SHAPES,
 )
 ASSIGN = Kernel(
@@ -236,17 +236,17 @@ ASSIGN = Kernel(
     signature=[
         FramesIn("frames"),
         _Tiles(),
-        In("centres", "float64", "M", "dimensions"),
+        In("centres", "float64", "components", "dimensions"),
         _PerFrame("labels", "int32", "padded"),
         _PerFrame("margins", "real", "padded", optional=True),
         Constant("dimensions"),
         Size("sums", lambda sizes: sizes["dimensions"] + 1),
-        Out("changes", "float64", "M", "sums"),
+        Out("changes", "float64", "components", "sums"),
         Out("moves", "float64"),
     ],
     templates=_template(_assign),
     reference=_assign_in_numpy,
     example=_assign_example,
-    key=("M", "dimensions", "N"),
+    key=("components", "dimensions", "frame_count"),
     shapes=_SHAPES,
 )

@@ -25,7 +25,7 @@ _FORMS: tuple[Form, ...] = ("diag", "full", "tied")
 _SHAPES = [(5, 19, 10_000), (16, 19, 200_000), (128, 19, 200_000)]
 THOROUGH_SHAPES = list(product((4, 16, 64, 512), (2, 8, 19, 64), (4_000, 250_000)))
 
-# The M passes on the CPU, each in templates/cpu/mixture/sums_NAME.c.j2, and the frames in a tile.
+# The M passes on the CPU, each in templates/cpu/mixture/sums_NAME.c.j2, and the frames in a tile, a multiple of 96.
 # Every list of variants is in the order to try when nothing has been measured.
 _CPU_ALGORITHMS = ("expanded", "sparse", "centred")
 _CPU_TILES = (384, 192, 96)
@@ -85,7 +85,7 @@ def _statistics_kernel(form: Form) -> Kernel:
         signature=[
             FramesIn("frames"),
             MixtureIn("mixture", form),
-            In("anchors", "float64", "M", "dimensions", optional=True),
+            In("anchors", "float64", "components", "dimensions", optional=True),
             Arithmetic("arithmetic"),
             Constant("dimensions"),
             StatisticsOut("statistics"),
@@ -96,7 +96,7 @@ def _statistics_kernel(form: Form) -> Kernel:
         ],
         reference=reference.accumulate,
         example=example,
-        key=("M", "dimensions", "N"),
+        key=("components", "dimensions", "frame_count"),
         shapes=_SHAPES,
         flops=partial(flops_per_frame, form),
         version=_VERSION,
@@ -136,9 +136,9 @@ def _scores_kernel(form: Form) -> Kernel:
             Arithmetic("arithmetic"),
             Constant("dimensions"),
             Size("mixtures", lambda sizes: sizes["edges"] - 1),
-            InOut("log_likelihoods", "stored", "mixtures", "N"),
-            InOut("labels", "int64", "N", optional=True),
-            InOut("posteriors", "stored", "N", "M", optional=True),
+            InOut("log_likelihoods", "stored", "mixtures", "frame_count"),
+            InOut("labels", "int64", "frame_count", optional=True),
+            InOut("posteriors", "stored", "frame_count", "components", optional=True),
         ],
         templates=[
             Template("openmp", TEMPLATES / "cpu/mixture/score.c.j2", on_cpu, host=openmp.score),
@@ -146,7 +146,7 @@ def _scores_kernel(form: Form) -> Kernel:
         ],
         reference=reference.score,
         example=example,
-        key=("M", "dimensions", "N"),
+        key=("components", "dimensions", "frame_count"),
         shapes=_SHAPES,
         flops=lambda components, dimensions: flops_per_frame(form, components, dimensions) // 2,
         version=_VERSION,

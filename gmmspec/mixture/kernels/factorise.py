@@ -23,14 +23,15 @@ def _example(problem: Problem) -> tuple[Array]:
 FACTORISE = Kernel(
     "factorise",
     signature=[
-        Size("M"),
-        Size("D"),
-        In("matrices", "float64", "M", "D", "D"),
-        Out("roots", "float64", "M", "D", "D"),
+        Size("count"),
+        Size("size"),
+        In("matrices", "float64", "count", "size", "size"),
+        Out("roots", "float64", "count", "size", "size"),
     ],
     templates=[Template("openmp", TEMPLATES / "cpu/mixture/factorise.c.j2", function="inverse_cholesky")],
     reference=inverse_cholesky,
     example=_example,
+    key=("count", "size", None),
     shapes=[(16, 19, 1), (32, 64, 1)],
 )
 

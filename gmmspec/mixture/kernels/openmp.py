@@ -1,6 +1,7 @@
 """The host's side of the mixtures' C templates: laying out the arguments, and cutting a pass into short calls."""
 
 from collections.abc import Iterator
+from math import lcm
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,20 @@ from gmmspec.mixture.precision import anchors_for
 from gmmspec.mixture.statistics import Statistics
 from gmmspec.types import Array
 
-_WHOLE_TILES = 384  # A multiple of every tile size.
+_CALL_UNIT = 384  # Frames. Calls are cut at multiples of this and of the tile, so that no tile is split.
 _FRAME_OVERHEAD = 200  # The cost of loading and normalising a frame, in flops.
 FLOPS_PER_THREAD = 400_000  # Less work than this does not repay waking a thread.
 FLOPS_PER_CALL = 5_000_000_000  # Per thread. Python sees Ctrl-C only between calls.
 
 
-def short_calls(frames: Frames, flops: int, threads: int) -> Iterator[tuple[int, tuple[Argument, ...], int]]:
+def short_calls(
+    launch: Launch, frames: Frames, flops: int
+) -> Iterator[tuple[int, tuple[Argument, ...], int]]:
     """Split a pass of so many flops a frame. For each call: its first frame, FRAME_PARAMETERS and thread count."""
     flops += _FRAME_OVERHEAD + 20 * frames.dimensions
-    tiles = max(1, FLOPS_PER_CALL // (flops * _WHOLE_TILES))
-    for first, piece in frames.pieces(tiles * threads * _WHOLE_TILES):
+    unit, threads = lcm(_CALL_UNIT, launch.variant.tile), launch.threads
+    units = max(1, FLOPS_PER_CALL // (flops * unit))
+    for first, piece in frames.pieces(units * threads * unit):
         piece = piece.on_host()
         data, count = np.asarray(piece.data), len(piece)
         (row_stride, column_stride), size = data.strides, data.itemsize
@@ -50,9 +54,7 @@ def accumulate(
     model = _model_arguments(as_built, anchors[0], variant.centred)
     sums, log_likelihood = Statistics.zeros(as_built.form, anchors), np.zeros(1)
     outputs = (log_likelihood, sums.counts, sums.first, sums.second)
-    for _, piece, threads in short_calls(
-        frames, flops_per_frame(as_built.form, *anchors.shape), launch.threads
-    ):
+    for _, piece, threads in short_calls(launch, frames, flops_per_frame(as_built.form, *anchors.shape)):
         launch.program.call("accumulate", *piece, *model, anchors, *outputs, threads)
     sums.log_likelihood = log_likelihood.item()
     return sums if as_built is mixture else sums.tied()
@@ -73,7 +75,7 @@ def score(
         mixture = mixture.untied()
     model = _model_arguments(mixture, mixture.centre.astype(arithmetic).astype(float), launch.variant.centred)
     flops = flops_per_frame(mixture.form, *mixture.means.shape)
-    for first, piece, threads in short_calls(frames, flops, launch.threads):
+    for first, piece, threads in short_calls(launch, frames, flops):
         details = (None if array is None else array[first:] for array in (labels, posteriors))
         rows = (len(starts) - 1, starts, log_likelihoods[:, first:], log_likelihoods.shape[1])
         launch.program.call("score", *piece, *model, *rows, *details, threads)

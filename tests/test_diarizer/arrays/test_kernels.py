@@ -66,7 +66,7 @@ def test_the_tuner_measures_them_and_then_chooses_by_that(database, kernel):
     assert done.stderr == ""
     chosen = declared_kernels()[kernel].choose(declared_kernels()[kernel].problem(2, 8, 5000), threads=1)
     assert chosen.measured
-    assert len(chosen.ranking) == 3
+    assert len(chosen.ranking) == len(declared_kernels()[kernel].variants()) >= 3
     assert done.stdout.splitlines()[-1].split()[5] == chosen.ranking[0].name
 
 

@@ -75,9 +75,9 @@ def test_a_wrong_variant_is_recorded_and_never_chosen(database, monkeypatch):
     monkeypatch.setattr(KERNEL, "execute", lambda *a: real(*a) * (1.01 if a[1].name.endswith("-96") else 1))
     store.add(measure.time_variants(KERNEL, CPU, PROBLEM, 2, rounds=1))
     failures = {timing.variant for timing in store.read() if "disagrees" in (timing.error or "")}
-    assert failures == {"expanded-96", "sparse-96", "centred-96"}
+    assert failures == {variant.name for variant in KERNEL.variants() if variant.tile == 96} != set()
     choose.refresh()
-    assert {variant.tile for variant in KERNEL.choose(PROBLEM, threads=2).ranking} == {192, 384}
+    assert set(KERNEL.choose(PROBLEM, threads=2).ranking) == {v for v in KERNEL.variants() if v.tile != 96}
 
 
 def test_only_a_long_job_is_measured_unasked(database, monkeypatch):
@@ -215,10 +215,17 @@ def test_timings_in_a_database_of_format_1_still_decide(database, form, names):
             connection.execute(f"INSERT INTO gmmspec_timings ({columns}) VALUES ({', '.join('?' * 15)})", row)
     kernel = declared_kernels()[form]
     ranking, reason, measured = kernel.choose(kernel.problem(4, 8, 4096), threads=2)
-    assert [variant.name for variant in ranking] == names[::-1]
-    assert (reason, measured) == ("measured on this device, at this key", True)
+    assert [variant.name for variant in ranking[: len(names)]] == names[::-1]
+    assert reason == "measured on this device, at this key"
+    assert measured == (len(ranking) == len(names))
 
 
 def test_a_key_is_not_measured_while_a_variant_lacks_its_timing(database):
     store.add(contest("sparse-96")[1:])
     assert not KERNEL.choose(PROBLEM, threads=2).measured
+
+
+def test_autotune_can_list_every_variant(database):
+    done = command("gmmspec", "autotune", "--kernel", "spectra", "-M", 9, "-D", 8, "-N", 99, "--all")
+    listed = {word for line in done.stdout.splitlines() for word in line.split()}
+    assert {variant.name for variant in declared_kernels()["spectra"].variants()} <= listed

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from support import assert_same_fit, clusters, preferring, sklearn_fit, start_at
 
+from gmmspec import CompileError
+from gmmspec.jit.library import compile_c
 from gmmspec.mixture.kernels.em import STATISTICS
 
 VARIANTS = [
@@ -87,3 +89,14 @@ def test_values_whose_squares_leave_float32(covariance, scale):
     ours = start_at(means * scale, covariance, scale**2, reg_covar=0)
     oracle = sklearn_fit(frames, ours, 10)
     assert_same_fit(ours.train(frames, 10), oracle, frames)
+
+
+def test_a_tile_that_the_loops_would_overrun_does_not_compile():
+    context = {
+        "real": "float",
+        "stored": "float",
+        "dimensions": 2,
+        **STATISTICS["diag"].variants()[0].constants,
+    }
+    with pytest.raises(CompileError, match="a multiple of 96"):
+        compile_c(STATISTICS["diag"].templates[0].path, context | {"tile": 48})
