@@ -10,7 +10,7 @@ from cyclopts import App, Parameter, validators
 from rich.console import Console
 from rich.progress import Progress
 
-from gmmspec.backends import BY_NAME, CUDA, OPENMP
+from gmmspec.backends import BY_NAME, CUDA, NUMPY, OPENMP
 from gmmspec.backends.engine import BackendName, Engine
 from gmmspec.backends.protocol import Backend
 from gmmspec.catalogue import find_kernel, kernel_names
@@ -64,7 +64,7 @@ def _shape(kernel: Kernel, *sizes: int | None) -> Shape | None:
         *others, last = (f"-{flag}" for flag in needed)
         raise ValueError(f"give all of {', '.join(others)} and {last}, or none" if others else f"give {last}")
     components, dimensions, frames = (size or 1 for size in sizes)
-    if kernel.is_shipped:
+    if kernel.tested:
         check_sizes(components, dimensions, "diag")
     return components, dimensions, frames
 
@@ -215,6 +215,12 @@ def _usable() -> list[Backend]:
     return [OPENMP, CUDA]
 
 
+def _gist(error: str) -> str:
+    """One line: a compiler's first complaint, or else the first."""
+    lines = error.splitlines()
+    return next((line for line in lines[1:] if "error" in line), lines[0])
+
+
 def _tune(
     backend: Backend, jobs: list[tuple[Kernel, Problem]], threads: int, rounds: int, all_variants: bool
 ) -> None:
@@ -230,11 +236,11 @@ def _tune(
             store.add(timings)
             ranked = sorted((timing.seconds, timing.variant) for timing in timings if timing.seconds)
             if not ranked:
-                raise BackendError(f"no variant works for {problem}: {timings[0].error}")
+                raise BackendError(f"no variant works for {problem}: {_gist(timings[0].error or '?')}")
             for timing in timings:
                 if timing.error:
                     print(
-                        f"{problem}: {timing.variant} left out: {timing.error.splitlines()[0]}",
+                        f"{problem}: {timing.variant} left out: {_gist(timing.error)}",
                         file=sys.stderr,
                     )
             (best, winner), *others = ranked
@@ -270,7 +276,9 @@ def forget(*, device: str | None = None, everything: bool = False) -> None:
     everything
         Delete those of all devices.
     """
-    devices: list[str | None] = [device] if device or everything else [b.device().name for b in _usable()]
+    devices: list[str | None] = (
+        [device] if device or everything else [b.device().name for b in (*_usable(), NUMPY)]
+    )
     print(f"forgot {sum(map(store.forget, devices)) if may_hold_timings() else 0} timings", file=sys.stderr)
 
 

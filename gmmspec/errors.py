@@ -9,6 +9,14 @@ class CompileError(BackendError):
     """A kernel did not build. The message holds the command and the compiler's output."""
 
 
+class TemplateError(CompileError):
+    """The fault lies in the template or in what it was built for, and not in the compiler."""
+
+
+class UnsuitedCallError(BackendError):
+    """No variant of a backend can run this call, though some may run others."""
+
+
 class DeviceMemoryError(BackendError):
     """The GPU has too little free memory."""
 

@@ -87,6 +87,7 @@ DEMIXING = Kernel(
     shapes=[(2, 8, 130_000), (4, 8, 130_000), (3, 60, 130_000)],
     flops=lambda sources, sensors: sources * 32 * (sensors + 2),
     version=1,
+    tested=True,
 )
 
 

@@ -87,6 +87,7 @@ SPECTRA = Kernel(
     shapes=[(144, 8, 16_000), (3240, 8, 1000), (3240, 60, 1000)],
     flops=lambda directions, sensors: directions * 8 * (sensors + 1),
     version=1,
+    tested=True,
 )
 
 

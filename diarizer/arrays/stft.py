@@ -31,6 +31,15 @@ def _reference(sound: Array, taper: Array, size: int) -> Array:
     return np.asarray(np.fft.rfft(windows * taper, size).transpose(2, 0, 1))
 
 
+def _bin_count(sizes: dict[str, int]) -> int:
+    size, window = sizes["size"], sizes["window"]
+    if window % 2 or size < max(window, 4) or size.bit_count() != 1:
+        raise ValueError(
+            f"the taper must be even, and the size a power of two that holds it; got {window} and {size}"
+        )
+    return size // 2 + 1
+
+
 def _example(problem: Problem) -> tuple[Array, Array, int]:
     (_, channels, frames), hop = problem.sizes, 250
     sound = np.random.default_rng(0).standard_normal(((frames + 1) * hop, channels), np.float32)
@@ -46,7 +55,7 @@ STFT = Kernel(
         Size("frames", lambda sizes: sizes["samples"] // sizes["hop"] - 1),
         In("taper", "float32", "window"),
         Constant("size"),
-        Constant("bins", lambda sizes: sizes["size"] // 2 + 1),
+        Constant("bins", _bin_count),
         Out("out", "complex64", "bins", "frames", "channels"),
     ],
     templates=[Template("openmp", TEMPLATES / "cpu/signal/stft.c.j2", function="analyse")],
@@ -54,6 +63,8 @@ STFT = Kernel(
     example=_example,
     key=(None, "channels", "frames"),
     shapes=[(1, 8, 256)],
+    version=1,
+    tested=True,
 )
 
 

@@ -82,6 +82,8 @@ FILTERBANK = Kernel(
     example=_example,
     key=(None, None, "count"),
     shapes=[(1, 1, 1000)],
+    version=1,
+    tested=True,
 )
 
 

@@ -38,6 +38,8 @@ STICKY_HMM = Kernel(
     example=_example,
     key=("states", None, "steps"),
     shapes=[(16, 1, 14_400)],
+    version=1,
+    tested=True,
 )
 
 

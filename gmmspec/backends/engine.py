@@ -9,7 +9,7 @@ import numpy as np
 
 from gmmspec.backends import BY_NAME, COMPILED, CUDA, NUMPY
 from gmmspec.backends.protocol import Backend
-from gmmspec.errors import BackendError, FallbackWarning
+from gmmspec.errors import BackendError, FallbackWarning, TemplateError, UnsuitedCallError
 from gmmspec.jit import default_threads
 
 BackendName = Literal["auto", "openmp", "cuda", "numpy"]
@@ -23,11 +23,15 @@ def is_given_up(backend: str, kernel: object = None) -> bool:
     return bool(_given_up) and ((backend, None) in _given_up or (backend, kernel) in _given_up)
 
 
+def _warn(backend: str, error: BackendError, depth: int) -> None:
+    instead = "the CPU" if backend == "cuda" else "NumPy, which is much slower"
+    warnings.warn(f"using {instead}: {error}", FallbackWarning, stacklevel=depth)
+
+
 def give_up(backend: str, error: BackendError, kernel: object = None) -> None:
     """Have `auto` avoid a backend from now on, for one kernel or for all, and say why."""
     _given_up.add((backend, kernel))
-    instead = "the CPU" if backend == "cuda" else "NumPy, which is much slower"
-    warnings.warn(f"using {instead}: {error}", FallbackWarning, stacklevel=3)
+    _warn(backend, error, depth=6)
 
 
 def cpu_backend(backend: BackendName) -> BackendName:
@@ -69,14 +73,19 @@ class Engine:
         return 1 if backend is CUDA else int(self.threads or default_threads())
 
     def run(
-        self, job: Callable[[Backend], Result], offered: Container[str] = COMPILED, kernel: object = None
+        self,
+        job: Callable[[Backend], Result],
+        offered: Container[str] = COMPILED,
+        kernel: object = None,
+        is_tested: bool = True,
     ) -> Result:
         """Run `job` on the backend asked for. Only `auto` steps down when that fails.
 
         Args:
             job: It raises BackendError if it cannot run on a backend.
             offered: The compiled backends that `auto` may try.
-            kernel: If given, a failure counts against this kernel alone, and not against the backend.
+            kernel: The one that the job runs, if it is known.
+            is_tested: Whether that kernel is known to work elsewhere, so that its failure shows a fault of the machine.
         """
         if self.backend != "auto":
             return job(BY_NAME[self.backend])
@@ -84,6 +93,9 @@ class Engine:
             if name in offered and not is_given_up(name, kernel):
                 try:
                     return job(BY_NAME[name])
+                except UnsuitedCallError as error:
+                    _warn(name, error, depth=5)
                 except BackendError as error:
-                    give_up(name, error, kernel)
+                    is_its_own_fault = isinstance(error, TemplateError) or not is_tested
+                    give_up(name, error, kernel if is_its_own_fault else None)
         return job(NUMPY)

@@ -1,11 +1,10 @@
 """What a backend does: describe its device, compile a template, and call a function of it."""
 
 from collections.abc import Callable, Hashable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from gmmspec.jit.library import Argument
-from gmmspec.jit.render import Context
+from gmmspec.jit.render import Context, TemplateFile
 from gmmspec.types import Array
 
 
@@ -39,10 +38,10 @@ class Backend(Hashable, Protocol):
 class CompiledBackend(Backend, Protocol):
     """`parameters`, where they are given, are those that the template's `function` must have, as C."""
 
-    def render(self, template: Path, context: Context, function: str, parameters: str | None) -> str:
+    def render(self, template: TemplateFile, context: Context, function: str, parameters: str | None) -> str:
         """The source code that `load` compiles."""
 
-    def load(self, template: Path, context: Context, function: str, parameters: str | None) -> Any:
+    def load(self, template: TemplateFile, context: Context, function: str, parameters: str | None) -> Any:
         """The template as a program of this backend."""
 
     def launch(self, program: Any, call: Call) -> None:

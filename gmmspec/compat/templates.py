@@ -9,7 +9,7 @@ from gmmspec.backends import NUMPY
 from gmmspec.backends.engine import BackendName, Engine
 from gmmspec.catalogue import find_kernel
 from gmmspec.jit.library import Argument, Library, compile_c, render_c
-from gmmspec.jit.render import TEMPLATES, Context
+from gmmspec.jit.render import TEMPLATES, Context, TemplateFile
 from gmmspec.kernel import Kernel
 from gmmspec.kernel.parameters import ArrayParameter
 
@@ -75,13 +75,13 @@ class _CheckedLibrary(Library):
 
 def c_source(template: str, **context: int | str) -> str:
     """The C code that `load_library` compiles."""
-    return render_c(path := _path_of(template), _completed(path, context))
+    return render_c(TemplateFile(path := _path_of(template)), _completed(path, context))
 
 
 @cache
 def load_library(template: str, **context: int | str) -> Library:
     """Specialize a shipped template for `context` and this processor, through the cache."""
-    library = compile_c(path := _path_of(template), _completed(path, context))
+    library = compile_c(TemplateFile(path := _path_of(template)), _completed(path, context))
     # The signatures are those of the builds in float32.
     return library if context.get("real") == "double" else _CheckedLibrary(library, path)
 

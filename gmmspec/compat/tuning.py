@@ -94,7 +94,7 @@ class _Trial:
         return self._kernel.variant_named(BY_NAME[backend.name], backend.variant_name(plan.variant))
 
     def run(self, backend: MixtureBackend, plan: Plan) -> object:
-        return self._trial.run(BY_NAME[backend.name], self._variant(backend, plan), plan.threads)
+        return self._trial.job(BY_NAME[backend.name], self._variant(backend, plan), plan.threads)()
 
     def verify(self, backend: MixtureBackend, plan: Plan) -> object:
         self._trial.verify(BY_NAME[backend.name], self._variant(backend, plan), plan.threads)

@@ -122,6 +122,8 @@ FORWARD_BACKWARD = Kernel(
     example=_example_with_counts,
     key=("states", None, "frames"),
     shapes=[(8, 1, 10_000)],
+    version=1,
+    tested=True,
 )
 VITERBI = Kernel(
     "viterbi",
@@ -131,4 +133,6 @@ VITERBI = Kernel(
     example=_example,
     key=("states", None, "frames"),
     shapes=[(8, 1, 10_000)],
+    version=1,
+    tested=True,
 )

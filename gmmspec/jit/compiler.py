@@ -5,17 +5,26 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
 
-from gmmspec.errors import BackendError, CompileError
+from gmmspec.errors import BackendError, CompileError, TemplateError
 
 # No -ffast-math: loading such a library changes the floating-point mode of the whole process.
-_FLAGS = ("-std=gnu11", "-O2", "-ftree-vectorize", "-fPIC", "-ffp-contract=fast", "-fno-math-errno")
+_FLAGS = (
+    "-std=gnu11",
+    "-O2",
+    "-ftree-vectorize",
+    "-fPIC",
+    "-ffp-contract=fast",
+    "-fno-math-errno",
+    "-Werror=return-type",
+)
 # Left alone, GCC splits the fused multiply-adds of a reduction on AMD processors.
 _GCC_FLAGS = ("--param=avoid-fma-max-bits=0",)
+_SOUND_SOURCE = "void fill(int *x) {\n#pragma omp parallel for\nfor (int i = 0; i < 9; i++) x[i] = i;\n}\n"
 _INSTALL = "install one (apt install gcc, dnf install gcc, or xcode-select --install) or name it in CC"
 
 # The macro that announces an instruction set: its name, vector size in bytes, and register count.
@@ -50,13 +59,24 @@ class Compiler:
 
     def build(self, source: str) -> bytes:
         """Compile `source` into a shared library."""
+        without_openmp = tuple(flag for flag in self.flags if flag != "-fopenmp")
         try:
             return self._build(source, self.flags)
-        except CompileError:
-            if not self.openmp:
+        except CompileError as error:
+            if self._works_with(self.flags):
+                raise TemplateError(str(error)) from None
+            if not (self.openmp and self._works_with(without_openmp)):
                 raise
-            # Some installations have OpenMP's header but not its library.
-            return self._build(source, tuple(flag for flag in self.flags if flag != "-fopenmp"))
+        # Some installations have OpenMP's header but not its library.
+        return replace(self, flags=without_openmp).build(source)
+
+    @cache  # noqa: B019
+    def _works_with(self, flags: tuple[str, ...]) -> bool:
+        try:
+            self._build(_SOUND_SOURCE, flags)
+        except CompileError:
+            return False
+        return True
 
     def _build(self, source: str, flags: tuple[str, ...]) -> bytes:
         from codepy.toolchain import GCCToolchain

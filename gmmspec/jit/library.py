@@ -2,14 +2,13 @@
 
 import ctypes
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 
-from gmmspec.errors import BackendError, CompileError
+from gmmspec.errors import BackendError, TemplateError
 from gmmspec.jit.cache import cached
 from gmmspec.jit.compiler import find_compiler
-from gmmspec.jit.render import Context, fingerprint, render
+from gmmspec.jit.render import Context, TemplateFile
 from gmmspec.jit.threads import adopt_runtime
 from gmmspec.types import Array
 
@@ -35,8 +34,10 @@ class Library:
         try:
             entry = getattr(self._library, function)
         except AttributeError:
-            raise CompileError(f"the template defines no function named {function}") from None
-        if entry(*_to_c(arguments)):
+            raise TemplateError(f"the template defines no function named {function}") from None
+        if status := entry(*_to_c(arguments)):
+            if status != 1:
+                raise TemplateError(f"{function} returned {status}; it must return 0, or 1 if memory ran out")
             raise MemoryError(f"not enough memory for the {function} kernel")
 
 
@@ -66,24 +67,23 @@ def _for_this_processor(context: Context) -> Context:
     return {"vector_bytes": vector_bytes, "registers": registers, **context}
 
 
-def render_c(template: Path, context: Context, prototype: str = "") -> str:
+def render_c(template: TemplateFile, context: Context, prototype: str = "") -> str:
     """The C code that `compile_c` compiles."""
-    source = render(template, _for_this_processor(context))
+    source = template.render(_for_this_processor(context))
     if not prototype:
         return source
     remark = "/* From the kernel's signature. The compiler objects here if the function above differs. */"
     return f"{source}\n{remark}\n#include <stdint.h>\n{prototype};\n"
 
 
-def compile_c(template: Path, context: Context, prototype: str = "") -> Library:
+def compile_c(template: TemplateFile, context: Context, prototype: str = "") -> Library:
     """Specialize a template for `context` and this processor, through the cache.
 
     The template's function must agree with `prototype`, if that is given.
     """
     compiler = find_compiler()
-    key = fingerprint(template, _for_this_processor(context)) + prototype + repr(compiler)
-    name = template.name.partition(".")[0]
-    path = cached(name, key, lambda: compiler.build(render_c(template, context, prototype)))
+    key = template.fingerprint(_for_this_processor(context)) + prototype + repr(compiler)
+    path = cached(template.stem, key, lambda: compiler.build(render_c(template, context, prototype)))
     try:
         library = ctypes.CDLL(str(path))
     except OSError as error:

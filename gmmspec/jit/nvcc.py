@@ -9,7 +9,7 @@ from pathlib import Path
 from gmmspec.errors import BackendError
 from gmmspec.jit.cache import cached
 from gmmspec.jit.compiler import run_compiler
-from gmmspec.jit.render import Context, fingerprint, render
+from gmmspec.jit.render import Context, TemplateFile
 
 _FLAGS = ("-cubin", "-std=c++17", "--resource-usage")
 
@@ -32,8 +32,9 @@ def build_cubin(source: str, architecture: str) -> tuple[bytes, str]:
         return cubin.read_bytes(), done.stdout + done.stderr
 
 
-def cubin_for(template: Path, context: Context, architecture: str) -> bytes:
+def cubin_for(template: TemplateFile, context: Context, architecture: str) -> bytes:
     """Specialize a template, through the cache."""
-    key = fingerprint(template, context) + repr((find_nvcc(), _FLAGS, architecture))
-    name = template.name.partition(".")[0]
-    return cached(name, key, lambda: build_cubin(render(template, context), architecture)[0]).read_bytes()
+    key = template.fingerprint(context) + repr((find_nvcc(), _FLAGS, architecture))
+    return cached(
+        template.stem, key, lambda: build_cubin(template.render(context), architecture)[0]
+    ).read_bytes()

@@ -8,7 +8,7 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gmmspec.errors import CompileError
+from gmmspec.errors import TemplateError
 
 if TYPE_CHECKING:
     import jinja2
@@ -18,16 +18,18 @@ Context = Mapping[str, int | float | str]
 TEMPLATES = Path(str(resources.files("gmmspec.templates")))  # Those that ship with the package.
 
 
-def is_shipped(template: Path) -> bool:
-    return template.is_relative_to(TEMPLATES)
+def check_context(context: Context) -> None:
+    """Text could become code, so it is refused."""
+    for name, value in context.items():
+        if not (value.isidentifier() if isinstance(value, str) else isinstance(value, int | float)):
+            raise ValueError(f"a template takes only numbers and identifiers, but {name} is {value!r}")
 
 
-@cache
-def _environment(*folders: Path) -> "jinja2.Environment":
+def _environment(loader: "jinja2.BaseLoader") -> "jinja2.Environment":
     import jinja2
 
     return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"),
+        loader=loader,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -35,46 +37,11 @@ def _environment(*folders: Path) -> "jinja2.Environment":
     )
 
 
-@contextmanager
-def _opened(template: Path) -> Iterator[tuple["jinja2.Environment", str]]:
-    """The environment in which a template is found, and its name there. It may include the shipped ones."""
+@cache
+def _shipped_environment() -> "jinja2.Environment":
     import jinja2
 
-    try:
-        if is_shipped(template):
-            yield _environment(TEMPLATES), template.relative_to(TEMPLATES).as_posix()
-        else:
-            yield _environment(template.parent, TEMPLATES), template.name
-    except jinja2.TemplateSyntaxError as error:
-        raise CompileError(f"{error.filename or template}, line {error.lineno}: {error.message}") from None
-    except jinja2.TemplateNotFound as error:
-        raise CompileError(f"cannot render {template}: there is no template {error.name}") from None
-    except (jinja2.TemplateError, UnicodeDecodeError) as error:
-        raise CompileError(f"cannot render {template}: {error}") from None
-
-
-def render(template: Path, context: Context) -> str:
-    """Return the source code of `template` for `context`."""
-    for name, value in context.items():
-        if not (value.isidentifier() if isinstance(value, str) else isinstance(value, int | float)):
-            raise ValueError(f"a template takes only numbers and identifiers, but {name} is {value!r}")
-    with _opened(template) as (environment, name):
-        return environment.get_template(name).render(context)
-
-
-def text_with_includes(template: Path) -> str:
-    """The template's own text, followed by that of every template that it includes by a fixed name."""
-    from jinja2.meta import find_referenced_templates
-
-    with _opened(template) as (environment, first):
-        assert environment.loader
-        names, texts = [first], []
-        for name in names:
-            text, filename, _ = environment.loader.get_source(environment, name)
-            texts.append(text)
-            included = find_referenced_templates(environment.parse(text, name, filename))
-            names += [each for each in included if each and each not in names]
-    return "\0".join(texts)
+    return _environment(jinja2.FileSystemLoader(TEMPLATES))
 
 
 @cache
@@ -83,12 +50,70 @@ def _shipped_digest(subfolder: str) -> str:
     return hashlib.sha256(b"\0".join(texts)).hexdigest()
 
 
-def fingerprint(template: Path, context: Context) -> str:
-    """Identify what `render` would return.
+class TemplateFile:
+    """A shipped template, or a user's, which may include the shipped ones and those in its own folder.
 
-    For a shipped template that takes no rendering, so that a warm start need not import Jinja2.
+    A user's files are read once, so that an edit cannot make a build, its source and its timings disagree.
     """
-    if not is_shipped(template):
-        return render(template, context)
-    name = template.relative_to(TEMPLATES)
-    return repr((_shipped_digest(name.parts[0]), name.as_posix(), sorted(context.items())))
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.stem = path, path.name.partition(".")[0]
+        self._is_shipped = path.is_relative_to(TEMPLATES)
+        self._name = path.relative_to(TEMPLATES).as_posix() if self._is_shipped else path.name
+        self._read: dict[str, tuple[str, str]] = {}
+
+    def _text_and_filename(self, name: str) -> tuple[str, str, None]:
+        """As `jinja2.FunctionLoader` wants them."""
+        import jinja2
+
+        if name not in self._read:
+            loader = jinja2.FileSystemLoader([self.path.parent, TEMPLATES], encoding="utf-8-sig")
+            self._read[name] = loader.get_source(_shipped_environment(), name)[:2]
+        return *self._read[name], None
+
+    @contextmanager
+    def _opened(self) -> Iterator["jinja2.Environment"]:
+        import jinja2
+
+        try:
+            if self._is_shipped:
+                yield _shipped_environment()
+            else:
+                yield _environment(jinja2.FunctionLoader(self._text_and_filename))
+        except jinja2.TemplateSyntaxError as error:
+            raise TemplateError(
+                f"{error.filename or self.path}, line {error.lineno}: {error.message}"
+            ) from None
+        except jinja2.TemplateNotFound as error:
+            raise TemplateError(f"cannot render {self.path}: there is no template {error.name}") from None
+        except (jinja2.TemplateError, ArithmeticError, TypeError, ValueError) as error:
+            raise TemplateError(f"cannot render {self.path}: {error}") from None
+
+    def render(self, context: Context) -> str:
+        """The source code for `context`."""
+        check_context(context)
+        with self._opened() as environment:
+            return environment.get_template(self._name).render(context)
+
+    def text_with_includes(self) -> str:
+        """The template's own text, followed by that of every template that it includes by a fixed name."""
+        from jinja2.meta import find_referenced_templates
+
+        with self._opened() as environment:
+            assert environment.loader
+            names, texts = [self._name], []
+            for name in names:
+                text, filename, _ = environment.loader.get_source(environment, name)
+                texts.append(text)
+                included = find_referenced_templates(environment.parse(text, name, filename))
+                names += [each for each in included if each and each not in names]
+        return "\0".join(texts)
+
+    def fingerprint(self, context: Context) -> str:
+        """Identify what `render` would return.
+
+        For a shipped template that takes no rendering, so that a warm start need not import Jinja2.
+        """
+        if not self._is_shipped:
+            return self.render(context)
+        return repr((_shipped_digest(self._name.partition("/")[0]), self._name, sorted(context.items())))

@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from math import prod
 from typing import Any
 
 from gmmspec.backends import NUMPY
 from gmmspec.backends.protocol import Backend
 from gmmspec.errors import BackendError
-from gmmspec.jit.render import is_shipped, text_with_includes
 from gmmspec.kernel.parameters import Parameter, Values
 from gmmspec.kernel.signature import Signature
 from gmmspec.kernel.template import Template
@@ -18,6 +18,15 @@ from gmmspec.tuning.problem import Problem, Variant
 CHECKED_FRAMES = 401  # The N of a quick check. It is a prime, so that the last tile or vector is never whole.
 
 _DEFAULT_KEY = ("M", "D", "N")
+
+
+def _source_of(function: Callable[..., Any]) -> str:
+    """Empty where Python does not have it, as for a built-in function."""
+    import inspect
+
+    with suppress(OSError, TypeError):
+        return inspect.getsource(function)
+    return ""
 
 
 class Declaration:
@@ -34,6 +43,7 @@ class Declaration:
         flops: Callable[[int, int], int] | None = None,
         tolerance: float | None = None,
         version: int | None = None,
+        tested: bool = False,
         admits: Callable[[Variant, Values], bool] | None = None,
         first_check: Callable[[Values], Sequence[Any]] | None = None,
     ) -> None:
@@ -51,7 +61,8 @@ class Declaration:
             tolerance: The error allowed, as a share of a result's largest magnitude. By default it is 2e-4 in
                 float32 and 1e-9 in float64.
             version: Timings count only for the version that they were taken of. By default it changes with the
-                templates' text and with the variants.
+                templates' text, the variants, and the source code of the reference and the example.
+            tested: Says that tests cover every variant, so that on the CPU none is checked before its first use.
             admits: Whether a variant suits the `Values` of a call. By default all do.
             first_check: Makes the arguments on which a variant is checked before its first use, from the `Values`
                 of that use. By default they are a small example.
@@ -65,7 +76,9 @@ class Declaration:
         self.name, self.signature, self.templates = name, Signature(name, signature), tuple(templates)
         self.reference, self.example, self.admits = reference, example, admits
         self.key, self.shapes = self._factors(key), tuple(shapes)
-        self.is_shipped = all(is_shipped(template.path) for template in self.templates)
+        if not all(isinstance(shape, tuple | list) and len(shape) == 3 for shape in self.shapes):
+            raise ValueError(f"the shapes of {name} must be a list of (M, D, N), got {shapes!r}")
+        self.tested = tested
         self.backends = {template.backend.name for template in self.templates}
         self._flops, self._tolerance, self._version, self._first_check = (
             flops,
@@ -105,7 +118,8 @@ class Declaration:
     @property
     def version(self) -> int:
         if self._version is None:
-            texts = (text_with_includes(each.path) + repr(each.variants) for each in self.templates)
+            texts = [each.file.text_with_includes() + repr(each.variants) for each in self.templates]
+            texts += [_source_of(self.reference), _source_of(self.example)]
             self._version = int(hashlib.sha256("\0".join(texts).encode()).hexdigest()[:12], 16) + 1
         return self._version
 
@@ -143,25 +157,49 @@ class Declaration:
         signature = self.signature
         if backend is not NUMPY:
             return self.template_of(backend, variant).run(signature, variant, threads, values, poisoned)
-        returned = self.reference(*(values[each.name] for each in signature.arguments))
+        returned = self.reference(*(each.for_reference(values[each.name]) for each in signature.arguments))
         results = zip(signature.results, signature.unpacked(returned), strict=True)
         return signature.packed([parameter.accept(result, values) for parameter, result in results])
 
+    def _trial_of(self, values: Values) -> Trial:
+        # What a tested kernel admits is a matter of accuracy, and all its variants manage its examples.
+        return Trial(
+            self.signature, self.execute, values, self._tolerance, None if self.tested else self.admits
+        )
+
     def trial_on(self, arguments: Sequence[Any]) -> Trial:
         if not isinstance(arguments, tuple | list):
-            raise TypeError(f"the example of {self.name} must return a tuple of arguments, even of just one")
-        return Trial(self.signature, self.execute, arguments, self._tolerance)
+            raise ValueError(f"the example of {self.name} must return a tuple of arguments, even of just one")
+        try:
+            return self._trial_of(self.signature.bind(arguments))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"the example of {self.name} does not fit its signature: {error}") from None
 
     def trial(self, problem: Problem) -> Trial:
-        return self.trial_on(self.example(problem))
+        trial = self.trial_on(self.example(problem))
+        made = self.problem_of(trial.values)
+        # An example may round a size to what the kernel needs.
+        pairs = zip(made.sizes, problem.sizes, self.key, strict=True)
+        is_near = all(max(a, b) <= 2 * min(a, b) + 16 for a, b, factors in pairs if factors)
+        if made.dtype != problem.dtype or not is_near:
+            raise ValueError(f"the example must follow the problem, but for {problem} it made {made}")
+        return trial
 
     def small_trial(self, problem: Problem) -> Trial:
         """On a short example that gets the same build as the problem does."""
         is_compiled_in = any(size in self.signature.compiled_in for size in self.key[2])
         return self.trial(problem if is_compiled_in else problem._replace(frames=CHECKED_FRAMES))
 
-    def first_trial(self, values: Values) -> Trial:
+    def first_trial(self, variant: Variant, values: Values) -> Trial:
         """The one that a variant must pass before it runs this call."""
         if self._first_check:
             return self.trial_on(self._first_check(values))
-        return self.small_trial(self.problem_of(values))
+        with suppress(ValueError):
+            small = self.small_trial(self.problem_of(values))
+            is_same_build = self.signature.specialization(small.values) == self.signature.specialization(
+                values
+            )
+            if is_same_build and small.admits(variant):
+                return small
+        # No example stands for this call, so the call itself is the trial.
+        return self._trial_of(values)

@@ -7,7 +7,7 @@ from typing import Any
 from gmmspec.backends import CUDA, NUMPY
 from gmmspec.backends.engine import Engine
 from gmmspec.backends.protocol import Backend
-from gmmspec.errors import BackendError, DeviceMemoryError, FallbackWarning
+from gmmspec.errors import BackendError, DeviceMemoryError, FallbackWarning, UnsuitedCallError
 from gmmspec.kernel.declaration import Declaration
 from gmmspec.kernel.parameters import Values
 from gmmspec.tuning import choose
@@ -29,8 +29,7 @@ def run_best(
             ranking = choose.choose(kernel, backend, key, count).ranking
         return run_first_usable(kernel, backend, count, ranking, values)
 
-    # A tested template that fails shows a fault of the machine. Anybody else's may just be wrong.
-    return engine.run(job, kernel.backends, None if kernel.is_shipped else kernel)
+    return engine.run(job, kernel.backends, kernel, kernel.tested)
 
 
 def run_first_usable(
@@ -39,34 +38,47 @@ def run_first_usable(
     """Raises BackendError if no variant of the ranking can be used."""
     if backend is NUMPY:
         return kernel.execute(backend, ranking[0], threads, values, False)
-    # Our tests cover the shipped CPU templates. GPUs and their compilers vary too much to take on trust.
-    is_trusted = kernel.is_shipped and backend is not CUDA
+    # GPUs and their compilers vary too much to take even a tested kernel on trust.
+    is_trusted = kernel.tested and backend is not CUDA
     faults: dict[str, str] = {}
+    passed_over = len(ranking) < len(kernel.variants(backend.name))
     for variant in ranking:
         if kernel.admits and not kernel.admits(variant, values):
-            continue
-        if not is_trusted and (fault := _fault_at_first_use(kernel, backend, variant, threads, values)):
+            passed_over = True
+        elif not is_trusted and (fault := _fault(kernel, backend, variant, threads, values)):
             faults[variant.name] = fault
-            continue
-        if faults and not kernel.is_shipped:  # Its author should hear of it. Ours just do not fit the GPU.
-            for name, cause in faults.items():
-                warnings.warn(f"leaving out the variant {name} of {kernel.name}: {cause}", FallbackWarning, 6)
-        return kernel.execute(backend, variant, threads, values, False)
+        else:
+            if (
+                faults and not kernel.tested
+            ):  # Its author should hear of it. A tested one just does not fit the GPU.
+                for name, cause in faults.items():
+                    note = f"leaving out the variant {name} of {kernel.name}: {cause}"
+                    warnings.warn(note, FallbackWarning, stacklevel=6)
+            return kernel.execute(backend, variant, threads, values, False)
     cause = next(iter(faults.values()), "each one failed when it was measured, or does not suit this call")
-    raise BackendError(f"no {backend.name} variant works for {kernel.problem_of(values)}: {cause}")
+    # A variant that was passed over here may serve another call.
+    error = UnsuitedCallError if passed_over else BackendError
+    raise error(f"no {backend.name} variant works for {kernel.problem_of(values)}: {cause}")
 
 
-def _fault_at_first_use(
+def _fault(
     kernel: Declaration, backend: Backend, variant: Variant, threads: int, values: Values
 ) -> str | None:
+    """Why a variant must not run: it was found wrong when it was tuned, or it fails a check before its first use."""
+    if not kernel.tested and (found := choose.disagreements(kernel, backend).get(variant.name)):
+        return found
     build = (kernel, backend, variant, kernel.signature.specialization(values))
-    if build not in _faults:
-        backend.device()  # A missing compiler or GPU is not the variant's fault.
-        try:
-            kernel.first_trial(values).verify(backend, variant, threads)
+    if build in _faults:
+        return _faults[build]
+    backend.device()  # A missing compiler or GPU is not the variant's fault.
+    trial = kernel.first_trial(variant, values)
+    try:
+        trial.verify(backend, variant, threads)
+    except DeviceMemoryError:
+        raise  # Nor is this, and it may pass.
+    except BackendError as error:
+        _faults[build] = str(error)
+    else:
+        if not trial.is_empty:
             _faults[build] = None
-        except DeviceMemoryError:
-            raise  # Nor is this, and it may pass.
-        except BackendError as error:
-            _faults[build] = str(error)
-    return _faults[build]
+    return _faults.get(build)

@@ -18,7 +18,7 @@ from gmmspec.tuning.tune import Tuning, tune
 
 
 class Kernel(Declaration):
-    """A function that is compiled just in time, in whichever variant is fastest here. Call it like its reference."""
+    """A function that is compiled just in time, in whichever variant is fastest here. It takes its arguments by position."""
 
     def __call__(
         self,
@@ -69,10 +69,10 @@ class Kernel(Declaration):
         return chosen, Engine(threads=threads).thread_count(chosen)
 
     def verify(self, problem: Problem, *, backend: str = "openmp", threads: int | None = None) -> None:
-        """Run every variant on the example, and raise BackendError for the first that the reference contradicts."""
+        """Run every variant that suits the example, and raise BackendError for the first that the reference contradicts."""
         chosen, threads = self._checked_request(problem, backend, threads)
         trial = self.trial(problem)
-        for variant in self.variants(backend):
+        for variant in filter(trial.admits, self.variants(backend)):
             trial.verify(chosen, variant, threads)
 
     def tune(

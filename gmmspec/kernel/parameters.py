@@ -48,8 +48,12 @@ class Parameter:
         values[self.name] = value
 
     def in_c(self, values: Values) -> str | None:
-        """Its declaration among the C function's parameters, or None if it is not one of them."""
+        """Its type among the C function's parameters, or None if it is not one of them. A name could be a macro's."""
         return None
+
+    def for_reference(self, value: Any) -> Any:
+        """An argument as the NumPy reference gets it."""
+        return value
 
     def accept(self, result: Any, values: Values) -> Any:
         """A result of the NumPy reference, as the caller gets it."""
@@ -131,11 +135,20 @@ class ArrayParameter(Parameter):
         return ValueError(f"{self.name} must have shape ({', '.join(axes)}), not {value.shape}")
 
     def in_c(self, values: Values) -> str:
-        return f"{'' if self.is_written else 'const '}{_C_TYPES[self.dtype_in(values).name]} *{self.name}"
+        return (
+            f"{'' if self.is_written else 'const '}{_C_TYPES[self.dtype_in(values).name]} * /* {self.name} */"
+        )
 
 
 class In(ArrayParameter):
     """An array that the kernel only reads. `In("points", "float32", "N", "D")` is `const float *points`."""
+
+    def for_reference(self, value: Any) -> Any:
+        if value is None:
+            return None
+        view = value.view()
+        view.flags.writeable = False
+        return view
 
 
 class InOut(ArrayParameter):
@@ -157,7 +170,7 @@ class Scratch(ArrayParameter):
         """If `poisoned`, it starts as nonsense, so that an element that is never written cannot be right by luck."""
         array = (np.zeros if self.zeros else np.empty)(self.shape_in(values), self.dtype_in(values))
         if poisoned and not self.zeros:
-            array.reshape(-1).view(np.uint8).fill(0xFF)  # NaN, -1, or the largest unsigned number.
+            array.reshape(-1).view(np.uint8).fill(0x7F)  # Nearly the largest number of its type.
         return array
 
 
@@ -167,7 +180,12 @@ class Out(Scratch):
     is_result = True
 
     def accept(self, result: Any, values: Values) -> Array:
-        array = np.asarray(result, self.dtype_in(values), order="C")
+        dtype, given = self.dtype_in(values), np.asarray(result)
+        is_whole = given.dtype.kind in "iu" and dtype.kind in "iu"
+        if not (is_whole or np.can_cast(given.dtype, dtype, "same_kind")):
+            found = "None" if result is None else given.dtype
+            raise ValueError(f"the reference returned {found} for {self.name}, which must be {dtype}")
+        array: Array = np.require(given, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
         if array.shape != (shape := self.shape_in(values)):
             raise ValueError(f"the reference returned {self.name} with shape {array.shape}, not {shape}")
         return array
@@ -194,7 +212,7 @@ class Scalar(Parameter):
         return self.kind(value)
 
     def in_c(self, values: Values) -> str | None:
-        return f"{'double' if self.kind is float else 'int64_t'} {self.name}"
+        return f"{'double' if self.kind is float else 'int64_t'} /* {self.name} */"
 
 
 class Size(Scalar):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from gmmspec.backends import COMPILED
 from gmmspec.backends.protocol import Call
 from gmmspec.files import FilePath
-from gmmspec.jit.render import Context
+from gmmspec.jit.render import Context, TemplateFile
 from gmmspec.kernel.parameters import Values
 from gmmspec.kernel.signature import Signature, Specialization
 from gmmspec.tuning.problem import Variant
@@ -54,6 +54,7 @@ class Template:
         if function is not None and not function.isidentifier():
             raise ValueError(f"a function's name must be an identifier, got {function!r}")
         self.backend, self.path = COMPILED[backend], Path(path).absolute()
+        self.file = TemplateFile(self.path)
         self.variants = tuple(variants) or (Variant("plain"),)
         self._function, self._grid, self._context, self.host = function, grid, context, host
         if not self.path.is_file():
@@ -68,12 +69,12 @@ class Template:
 
     def _build(
         self, signature: Signature, variant: Variant, specialization: Specialization
-    ) -> tuple[Path, Context, str, str | None]:
+    ) -> tuple[TemplateFile, Context, str, str | None]:
         """The arguments of the backend's `render` and `load`."""
         context: Context = signature.context(specialization) | variant.constants
         parameters = None if self.host else signature.in_c(specialization)
         function = self._function or signature.kernel
-        return self.path, self._context(context) if self._context else context, function, parameters
+        return self.file, self._context(context) if self._context else context, function, parameters
 
     def source(self, signature: Signature, variant: Variant, values: Values) -> str:
         return self.backend.render(*self._build(signature, variant, signature.specialization(values)))

@@ -1,7 +1,7 @@
 """A kernel on made-up input, on which its variants are checked against the reference, and timed."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from gmmspec.backends.protocol import Backend
 from gmmspec.errors import BackendError
 from gmmspec.kernel.parameters import Values
 from gmmspec.kernel.signature import Signature
-from gmmspec.tuning.problem import Variant
+from gmmspec.tuning.problem import DISAGREES, Variant
 from gmmspec.types import Array
 
 # The only variant of the NumPy backend.
@@ -36,23 +36,33 @@ def _first_disagreement(found: Array, expected: Array, tolerance: float) -> tupl
 
 class Trial:
     def __init__(
-        self, signature: Signature, execute: Execute, arguments: Sequence[Any], tolerance: float | None
+        self,
+        signature: Signature,
+        execute: Execute,
+        values: Values,
+        tolerance: float | None,
+        admits: Callable[[Variant, Values], bool] | None,
     ) -> None:
-        self._signature, self._execute, self._tolerance = signature, execute, tolerance
-        self.values = signature.bind(arguments)
+        self._signature, self._execute, self._tolerance, self._admits = signature, execute, tolerance, admits
+        self.values = values
         self._changed = [each for each in signature.arguments if each.is_written]
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether passing it would show next to nothing."""
+        return any(self.values.get(size) == 0 for size in self._signature.sizes)
+
+    def admits(self, variant: Variant) -> bool:
+        return not self._admits or self._admits(variant, self.values)
 
     def _fresh_values(self) -> Values:
         """With copies of what the kernel changes in place."""
         given = {each.name: self.values[each.name] for each in self._changed}
         return self.values | {name: array.copy() for name, array in given.items() if array is not None}
 
-    @cached_property
-    def _timed_values(self) -> Values:
-        return self._fresh_values()
-
-    def run(self, backend: Backend, variant: Variant, threads: int) -> Any:
-        return self._execute(backend, variant, threads, self._timed_values, False)
+    def job(self, backend: Backend, variant: Variant, threads: int) -> Callable[[], Any]:
+        """One run. It has copies of its own, or a sort would be timed on what the last run has sorted."""
+        return partial(self._execute, backend, variant, threads, self._fresh_values(), False)
 
     def _outcome(self, backend: Backend, variant: Variant, threads: int) -> list[Any]:
         """The results, and then the arguments that were changed in place."""
@@ -81,7 +91,7 @@ class Trial:
                 if index is not None:
                     element = f"{name}{list(index) if index else ''}"
                     raise BackendError(
-                        f"{variant.name} disagrees with the reference: {element} is {ours[index]!s}, not {theirs[index]!s}"
+                        f"{variant.name} {DISAGREES}: {element} is {ours[index]!s}, not {theirs[index]!s}"
                     )
 
     def fault(self, backend: Backend, variant: Variant, threads: int) -> str | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gmmspec.backends.protocol import Backend
 from gmmspec.errors import FallbackWarning, StoreError
 from gmmspec.tuning.location import may_hold_timings
-from gmmspec.tuning.problem import Problem, Tunable, Variant
+from gmmspec.tuning.problem import DISAGREES, Problem, Tunable, Variant
 from gmmspec.tuning.timings import Timing, shipped_timings
 
 # One neighbour's winner is often noise; a few of them agree on what is reliably near the best.
@@ -121,6 +121,20 @@ def choose(kernel: Tunable, backend: Backend, key: Problem, threads: int) -> Cho
     return Choice(space, "the default, since nothing like it has been measured", measured=False)
 
 
+@cache
+def disagreements(kernel: Tunable, backend: Backend) -> dict[str, str]:
+    """The variants that gave a wrong result on some problem when they were last tuned on it, each with the details."""
+    current = (backend.name, kernel.name, kernel.version)
+    own = _timings(backend)["measured on this device"]
+    latest = {
+        (t.variant, t.problem, t.threads): t
+        for t in own
+        if (t.backend, t.form, t.template_version) == current
+    }
+    wrong = (timing for timing in latest.values() if DISAGREES in (timing.error or ""))
+    return {timing.variant: f"when it was tuned on {timing.problem}, {timing.error}" for timing in wrong}
+
+
 def timings_of(kernel: Tunable) -> list[Timing]:
     """Of any device and backend: the database's, then the shipped ones."""
     from gmmspec.tuning import store
@@ -146,5 +160,5 @@ def expected_seconds(kernel: Tunable, backend: Backend, problem: Problem, thread
 
 def refresh() -> None:
     """Read the database again at the next choice."""
-    for remembered in (_timings, _sources, choose):
+    for remembered in (_timings, _sources, choose, disagreements):
         remembered.cache_clear()

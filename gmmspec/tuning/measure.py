@@ -1,9 +1,8 @@
 """Checking variants against the reference, then timing them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from functools import partial
 from math import inf
 
 from gmmspec.backends import CUDA
@@ -36,8 +35,16 @@ def _best_seconds(
         for variant, seconds in samples.items():
             # The first run may include copying the input. After a second, the hopeless are left alone.
             if len(seconds) < 2 or min(seconds) < 3 * fastest:
-                seconds.append(backend.seconds(partial(trial.run, backend, variant, threads)))
+                seconds.append(backend.seconds(trial.job(backend, variant, threads)))
     return {variant: min(seconds) for variant, seconds in samples.items()}
+
+
+def first_fault(trials: Sequence[Runnable], backend: Backend, variant: Variant, threads: int) -> str | None:
+    """Why a variant fails one of the trials that it suits. It must suit the last."""
+    if not trials[-1].admits(variant):
+        return "it does not suit this problem"
+    faults = (trial.fault(backend, variant, threads) for trial in trials if trial.admits(variant))
+    return next(filter(None, faults), None)
 
 
 def time_variants(
@@ -52,11 +59,11 @@ def time_variants(
     threads, breadth = (1, _GPU_BREADTH) if backend is CUDA else (threads, threads)
     device, timed = backend.device(), _timed_version(kernel, problem, breadth)
     small, large = kernel.small_trial(timed), kernel.trial(timed)
+    # Where no tests stand behind a kernel, it is worth looking for a race, which may show only on a large input.
+    checks = [small] if kernel.tested else [small, large]
     faults: dict[Variant, str | None] = {}
     for variant in kernel.variants(backend.name):
-        faults[variant] = small.fault(backend, variant, threads)
-        if not kernel.is_shipped:  # No tests stand behind it, and a race may show only on a large input.
-            faults[variant] = faults[variant] or large.fault(backend, variant, threads)
+        faults[variant] = first_fault(checks, backend, variant, threads)
         advance()
     sound = [variant for variant, fault in faults.items() if not fault]
     best = _best_seconds(large, backend, sound, threads, rounds)

@@ -1,11 +1,17 @@
 """The tuner's vocabulary: a problem, the variants that compete on it, and what it needs of a kernel."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from math import log2
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+import numpy as np
+
 from gmmspec.backends.protocol import Backend
+from gmmspec.jit.render import check_context
+
+# How a timing's error says that the variant ran, and gave a wrong result.
+DISAGREES = "disagrees with the reference"
 
 
 class Problem(NamedTuple):
@@ -46,6 +52,10 @@ class Variant:
     def __init__(self, name: str, /, **constants: int | float | str) -> None:
         if not isinstance(name, str) or not 0 < len(name) <= 100 or name.split() != [name]:
             raise ValueError(f"a variant's name must be a short word such as 'tile-96', got {name!r}")
+        constants = {
+            key: each.item() if isinstance(each, np.generic) else each for key, each in constants.items()
+        }
+        check_context(constants)
         vars(self).update(constants)
         self.name, self.constants = name, constants
 
@@ -61,7 +71,10 @@ class Variant:
 class Runnable(Protocol):
     """A kernel together with made-up input."""
 
-    def run(self, backend: Backend, variant: Variant, threads: int) -> object: ...
+    def admits(self, variant: Variant) -> bool: ...
+
+    def job(self, backend: Backend, variant: Variant, threads: int) -> Callable[[], object]:
+        """One run, with all that should not be timed done beforehand."""
 
     def fault(self, backend: Backend, variant: Variant, threads: int) -> str | None:
         """Why the variant does not run, or does not give the reference's result. None if it does."""
@@ -71,7 +84,7 @@ class Tunable(Hashable, Protocol):
     """What the tuner needs of a `gmmspec.Kernel`, where these are described."""
 
     name: str
-    is_shipped: bool
+    tested: bool
 
     @property
     def version(self) -> int: ...

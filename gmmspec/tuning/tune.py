@@ -55,10 +55,13 @@ def _stored(kernel: Tunable, backend: Backend, problem: Problem, threads: int) -
     variants = kernel.variants(backend.name)
     if any(variant.name not in latest for variant in variants):
         return []
-    if failed := [variant for variant in variants if latest[variant.name].error]:
-        # The cause may have been mended since, in the reference or on the machine.
-        trial = kernel.trial(problem)
-        if not all(trial.fault(backend, variant, threads) for variant in failed):
+    # A failure may have been mended since, or a success spoilt, by a change that the version does not show.
+    small = kernel.small_trial(problem)
+    for variant in variants:
+        if latest[variant.name].error:
+            if not measure.first_fault([small, kernel.trial(problem)], backend, variant, threads):
+                return []
+        elif small.admits(variant) and small.fault(backend, variant, threads):
             return []
     return [latest[variant.name] for variant in variants]
 

@@ -18,7 +18,6 @@ from gmmspec.backends.cuda.workspace import workspace_of
 from gmmspec.jit import nvcc
 from gmmspec.jit.cache import cached
 from gmmspec.jit.compiler import run_compiler
-from gmmspec.jit.render import render
 from gmmspec.kernel import dispatch
 from gmmspec.mixture.kernels.cuda_frames import device_frames_of
 from gmmspec.tuning import choose, placement
@@ -58,7 +57,7 @@ def emulated_gpu(edit=lambda source: source, flags=()):
     try:
         with (
             mock.patch.object(
-                nvcc, "cubin_for", lambda name, context, _: _build(edit(render(name, context)), flags)
+                nvcc, "cubin_for", lambda file, context, _: _build(edit(file.render(context)), flags)
             ),
             mock.patch.object(nvcc, "find_nvcc", lambda: ("g++", "")),
             mock.patch.object(placement, "pycuda_is_installed", lambda: True),

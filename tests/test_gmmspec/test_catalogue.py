@@ -8,7 +8,6 @@ import pytest
 import diarizer
 import gmmspec
 from gmmspec import TEMPLATES, Kernel, declared_kernels
-from gmmspec.jit.render import text_with_includes
 
 KERNELS = declared_kernels()
 BUILDS = [
@@ -25,6 +24,7 @@ def test_every_variant_of_every_kernel_agrees_with_its_reference(name, backend, 
         request.getfixturevalue("gpu")
     kernel, dimensions = KERNELS[name], 5 if backend == "cuda" else 11
     assert kernel.variants(backend)
+    assert kernel.tested
     for components, count in [(1, 1), (7, 401), (19, 1000)][: 2 if backend == "cuda" else 3]:
         # One kernel has M compiled in, and each value costs it a build.
         components = 3 if name == "demixing" else components
@@ -43,7 +43,7 @@ def test_no_declaration_is_missing_from_the_catalogue():
 
 
 def test_every_template_belongs_to_a_declaration():
-    used = "".join(text_with_includes(each.path) for kernel in KERNELS.values() for each in kernel.templates)
+    used = "".join(each.file.text_with_includes() for kernel in KERNELS.values() for each in kernel.templates)
     unused = {path.name for path in TEMPLATES.rglob("*.j2") if path.read_text() not in used}
     # These are included by a name that the variant gives.
     algorithms = {f"sums_{variant.algorithm}.c.j2" for variant in KERNELS["diag"].variants()}

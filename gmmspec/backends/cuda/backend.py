@@ -1,14 +1,13 @@
 """The backend protocol over the driver."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
 from gmmspec.backends.cuda.driver import Module, open_gpu
 from gmmspec.backends.protocol import Call, Device
 from gmmspec.jit import nvcc
-from gmmspec.jit.render import Context, render
+from gmmspec.jit.render import Context, TemplateFile
 
 
 class CudaBackend:
@@ -25,10 +24,10 @@ class CudaBackend:
         with (gpu := open_gpu()).active():
             return gpu.seconds(job)
 
-    def render(self, template: Path, context: Context, function: str, parameters: str | None) -> str:
-        return render(template, context)
+    def render(self, template: TemplateFile, context: Context, function: str, parameters: str | None) -> str:
+        return template.render(context)
 
-    def load(self, template: Path, context: Context, function: str, parameters: str | None) -> Module:
+    def load(self, template: TemplateFile, context: Context, function: str, parameters: str | None) -> Module:
         return Module(template, context)
 
     def launch(self, program: Module, call: Call) -> None:

@@ -6,7 +6,6 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 
 from gmmspec.errors import BackendError, DeviceMemoryError
 from gmmspec.jit import nvcc
-from gmmspec.jit.render import Context
+from gmmspec.jit.render import Context, TemplateFile
 
 
 class Buffer:
@@ -27,7 +26,7 @@ class Buffer:
 class Module:
     """A CUDA template and what it is specialized for. A `Gpu` compiles and loads it at its first launch."""
 
-    def __init__(self, template: Path, context: Context) -> None:
+    def __init__(self, template: TemplateFile, context: Context) -> None:
         self.template, self.context = template, context
 
 

@@ -213,6 +213,8 @@ PACK = Kernel(
     example=lambda problem: (_example(problem)[0], np.ones(problem.dimensions, problem.dtype)),
     key=(None, "dimensions", "frame_count"),
     shapes=_SHAPES,
+    version=1,
+    tested=True,
 )
 TRY_CENTRES = Kernel(
     "kmeans_try_centres",
@@ -230,6 +232,8 @@ TRY_CENTRES = Kernel(
     example=_try_centres_example,
     key=("components", "dimensions", "frame_count"),
     shapes=_SHAPES,
+    version=1,
+    tested=True,
 )
 ASSIGN = Kernel(
     "kmeans_assign",
@@ -249,4 +253,6 @@ ASSIGN = Kernel(
     example=_assign_example,
     key=("components", "dimensions", "frame_count"),
     shapes=_SHAPES,
+    version=1,
+    tested=True,
 )

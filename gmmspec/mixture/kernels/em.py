@@ -100,6 +100,7 @@ def _statistics_kernel(form: Form) -> Kernel:
         shapes=_SHAPES,
         flops=partial(flops_per_frame, form),
         version=_VERSION,
+        tested=True,
         admits=admits,
         first_check=lambda values: example(_small_example(form, values), values["real"]),
     )
@@ -150,6 +151,7 @@ def _scores_kernel(form: Form) -> Kernel:
         shapes=_SHAPES,
         flops=lambda components, dimensions: flops_per_frame(form, components, dimensions) // 2,
         version=_VERSION,
+        tested=True,
         admits=admits,
         first_check=lambda values: example(_small_example(form, values), values["real"]),
     )

@@ -33,6 +33,8 @@ FACTORISE = Kernel(
     example=_example,
     key=("count", "size", None),
     shapes=[(16, 19, 1), (32, 64, 1)],
+    version=1,
+    tested=True,
 )
 
 

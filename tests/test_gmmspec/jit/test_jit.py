@@ -13,6 +13,7 @@ from gmmspec import TEMPLATES, CompileError
 from gmmspec.jit import cache
 from gmmspec.jit.compiler import find_compiler
 from gmmspec.jit.library import render_c
+from gmmspec.jit.render import TemplateFile
 
 FIT = """
 import numpy as np, gmmspec
@@ -137,7 +138,7 @@ def test_a_compile_error_carries_the_command_and_the_output():
 def test_text_never_becomes_code():
     with pytest.raises(ValueError, match="only numbers and identifiers"):
         render_c(
-            TEMPLATES / "cpu/mixture/kmeans.c.j2",
+            TemplateFile(TEMPLATES / "cpu/mixture/kmeans.c.j2"),
             {"real": "float; int x", "stored": "float", "dimensions": 2, "tile": 96},
         )
 

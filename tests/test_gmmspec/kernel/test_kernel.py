@@ -1,13 +1,31 @@
 """A user's own kernel, through the public names alone."""
 
 import warnings
+from contextlib import suppress
 
 import cloudpickle
 import numpy as np
 import pytest
 from support import EXAMPLES, assert_refused, clusters, command, finish, start_python
 
-from gmmspec import GMM, BackendError, CompileError, FallbackWarning, Template, Variant
+from gmmspec import (
+    GMM,
+    TEMPLATES,
+    BackendError,
+    CompileError,
+    Constant,
+    FallbackWarning,
+    In,
+    InOut,
+    Kernel,
+    Out,
+    Size,
+    Template,
+    Variant,
+    declared_kernels,
+)
+from gmmspec.backends import OPENMP
+from gmmspec.backends.engine import Engine
 
 TABLE = np.random.default_rng(1).random((50, 3))
 EXPECTED = 3 * TABLE.sum(axis=1)
@@ -25,7 +43,7 @@ def test_a_call_returns_what_the_reference_does(declare, backend, dtype):
 
 @pytest.mark.parametrize(
     ("flaw", "cause"),
-    [("off", r"sums\[0\] is"), ("skips", r"sums\[400\] is nan"), ("syntax", "this is not C")],
+    [("off", r"sums\[0\] is"), ("skips", r"sums\[400\] is 1.38.*e\+306"), ("syntax", "this is not C")],
 )
 def test_a_faulty_variant_never_runs_for_a_user(declare, flaw, cause):
     kernel = declare(flaw, "none")
@@ -70,6 +88,14 @@ def test_a_backend_without_a_template_is_refused_by_name(declare):
         (", int64_t threads", "", "conflicting types for .row_sums"),
         ("int row_sums", "int other_name", "defines no function named row_sums"),
         ("{{ D }}", "{{ width }}", "'width' is undefined"),
+        ("{{ D }}", "{{ D // 0 }}", "cannot render .*by zero"),
+        ("    return 0;", "", "return-type"),
+        ("return 0;", "return -1;", "returned -1"),
+        (
+            "    for (int64_t n",
+            "#pragma omp parallel for num_threads(thread)\n    for (int64_t n",
+            "thread. undeclared",
+        ),
         ("{{ D }}", "{% if %}", r"row sums.c.j2, line \d+"),
         ("#include <stdint.h>", '{% include "absent.j2" %}', "there is no template absent.j2"),
     ],
@@ -101,6 +127,134 @@ def test_tuning_keeps_timings_and_failures_and_calls_follow_them(declare):
         declare("off").tune(problem)
 
 
+@pytest.mark.parametrize("flaws", [["late"], ["late", "none"]])
+def test_a_variant_that_tuning_found_wrong_runs_at_no_size(declare, flaws):
+    kernel, large = declare(*flaws), np.tile(TABLE, (25, 1))
+    assert not kernel.tune(kernel.problem(D=3, N=900, dtype="float64")).errors
+    kernel(TABLE, 3, variant="late")
+    with suppress(BackendError):
+        kernel.tune(kernel.problem(D=3, N=50_000, dtype="float64"))
+    with warnings.catch_warnings(action="ignore", category=FallbackWarning):
+        np.testing.assert_allclose(declare(*flaws)(large, 3), np.tile(EXPECTED, 25))
+    with pytest.raises(BackendError, match=r"when it was tuned on .*N=50000, late disagrees"):
+        kernel(large, 3, variant="late")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_build_that_the_example_does_not_make_is_checked_on_the_call(declare, dtype):
+    text = declare.text.replace("d < {{ D }}", "d < 2")
+    kernel = declare(text=text, example=lambda problem: (np.ones((problem.frames, 2), dtype), 1.0))
+    assert kernel(TABLE[:0], 3, backend="openmp").shape == (0,)
+    with pytest.raises(BackendError, match="disagrees"):
+        kernel(TABLE, 3, backend="openmp")
+
+
+@pytest.mark.parametrize(
+    ("example", "cause"),
+    [
+        (
+            lambda p: (np.ones((p.frames, 3), "float32"), 1.0),
+            "must follow the problem.*made row_sums float32",
+        ),
+        (lambda p: (np.ones((10, 3)), 1.0), "must follow the problem.*N=10$"),
+        (lambda p: (np.ones((p.frames, 3)),), "the example of row_sums does not fit its signature"),
+        (lambda p: np.ones((p.frames, 3)), "must return a tuple"),
+    ],
+)
+def test_a_wrong_example_is_named_and_never_timed(declare, example, cause):
+    kernel = declare(example=example)
+    with pytest.raises(ValueError, match=cause):
+        kernel.tune(kernel.problem(D=3, N=5000, dtype="float64"))
+    assert kernel.timings() == []
+
+
+def test_an_unwritten_result_cannot_pass_for_nan(declare):
+    kernel = declare("skips", example=lambda p: (np.full((p.frames, 3), np.nan, p.dtype), 1.0))
+    with pytest.raises(BackendError, match="disagrees"):
+        kernel.verify(kernel.problem(D=3, N=9))
+
+
+def test_a_variant_is_held_only_to_what_it_admits(declare):
+    text = declare.text.replace("n < N -", "n < N / 8 * 8 -")
+    kernel = declare(text=text, admits=lambda variant, values: values["N"] % 8 == 0)
+    with pytest.warns(FallbackWarning, match="does not suit this call"):
+        np.testing.assert_allclose(kernel(TABLE, 3), EXPECTED)
+    kernel.verify(kernel.problem(D=3, N=9))
+    assert kernel.tune(kernel.problem(D=3, N=800)).winner == "none"
+    kernel.reference = lambda table, scale: scale * table.sum(axis=1) if len(table) == 48 else pytest.fail()
+    for rows in (
+        48,
+        16,
+    ):  # The first call is checked against the reference, and the second has no need of it.
+        np.testing.assert_allclose(kernel(TABLE[:rows], 3), EXPECTED[:rows])
+
+
+def test_every_timed_run_of_a_kernel_that_works_in_place_starts_afresh(database):
+    seen = []
+    kernel = Kernel(
+        "double",
+        signature=[Size("N"), InOut("x", "float64", "N")],
+        templates=[],
+        reference=lambda x: seen.append(x[0]) or np.multiply(x, 2, out=x),
+        example=lambda problem: (np.ones(problem.frames),),
+    )
+    kernel.tune(kernel.problem(N=100), backend="numpy")
+    assert len(seen) > 3
+    assert set(seen) == {1}
+
+
+def test_a_reference_can_neither_change_nor_return_the_callers_input(declare):
+    column = TABLE[:, :1].copy()
+    sums = declare(reference=lambda table, scale: table[:, 0])(column, 1, backend="numpy")
+    assert sums.flags.writeable
+    assert not np.shares_memory(sums, column)
+    with pytest.raises(ValueError, match="read-only"):
+        declare(reference=lambda table, scale: table.fill(0))(column, 1, backend="numpy")
+    with pytest.raises(ValueError, match="the reference returned None for sums"):
+        declare(reference=lambda table, scale: None)(column, 1, backend="numpy")
+
+
+def test_a_misused_shipped_template_costs_no_other_kernel_its_backend(database):
+    kernel = Kernel(
+        "analyse",
+        signature=[
+            Size("N"),
+            Constant("size"),
+            Constant("hop"),
+            Constant("channels"),
+            In("x", "float32", "N"),
+            Out("y", "float32", "N"),
+        ],
+        templates=[Template("openmp", TEMPLATES / "cpu/signal/stft.c.j2")],
+        reference=lambda size, hop, channels, x: x,
+        example=lambda problem: (8, 4, 1, np.ones(problem.frames, "f")),
+        tested=True,
+    )
+    with pytest.warns(FallbackWarning, match="conflicting types") as caught:
+        kernel(8, 4, 1, np.ones(9, "f"))
+    assert caught[0].filename == __file__
+    assert Engine().run(lambda backend: backend) is OPENMP
+    with pytest.raises(ValueError, match="a power of two"):
+        declared_kernels()["stft"](np.ones((1000, 2), "f"), np.ones(500, "f"), 500)
+
+
+def test_an_edit_counts_only_from_the_next_declaration(declare):
+    kernel = declare()
+    kernel(TABLE, 3)
+    edited = declare(text=declare.text.replace("scale *", "5 * scale *"))
+    problem = kernel.problem(D=3, N=50, dtype="float64")
+    assert "5 * scale" not in kernel.source(problem)
+    assert kernel.tune(problem).winner == "none"
+    with pytest.raises(BackendError, match="disagrees"):
+        edited.tune(problem)
+
+
+def test_forgetting_takes_the_references_timings_too(declare):
+    (kernel := declare()).tune(kernel.problem(D=3, N=50))
+    command("gmmspec", "db", "forget")
+    assert kernel.timings() == []
+
+
 def test_editing_a_template_or_what_it_includes_outdates_its_build_and_its_timings(declare, tmp_path):
     text = '{% include "parts/factor.j2" %}\n' + declare.text.replace("scale *", "FACTOR * scale *")
     (tmp_path / "parts").mkdir()
@@ -126,13 +280,6 @@ def test_a_template_may_use_the_shipped_vectors(declare):
     kernel = declare(text=text)
     np.testing.assert_allclose(kernel(TABLE, 3, backend="openmp"), EXPECTED)
     assert "LANES = " in kernel.source(kernel.problem(D=3))
-
-
-def test_a_constant_that_is_text_never_becomes_code(declare):
-    path = declare().templates[0].path
-    kernel = declare(templates=[Template("openmp", path, [Variant("v", flaw="0; system(0)")])])
-    with pytest.raises(ValueError, match="only numbers and identifiers"):
-        kernel(TABLE, 3)
 
 
 def test_a_used_kernel_can_be_sent_to_a_worker(declare):

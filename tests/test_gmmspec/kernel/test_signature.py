@@ -1,5 +1,7 @@
 """Arguments that C would misread never reach it, and a declaration that makes no sense is refused at once."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -42,7 +44,8 @@ def test_sizes_types_and_the_c_parameters_follow_from_the_arguments():
     assert [values[name] for name in ("N", "D", "half", "bins", "real")] == [6, 3, 2, 4, np.float32]
     assert type(values["rate"]) is float
     assert SIGNATURE.context(SIGNATURE.specialization(values)) == {"D": 3, "real": "float"}
-    assert SIGNATURE.in_c(SIGNATURE.specialization(values)) == (
+    in_c = SIGNATURE.in_c(SIGNATURE.specialization(values))
+    assert re.sub(r"/\* (\w+) \*/", r"\1", in_c).replace("* ", "*") == (
         "int64_t N, const float *points, const int32_t *pairs, float *totals, double rate, "
         "int64_t bins, int64_t half, float *work, int64_t *counts"
     )
@@ -105,6 +108,8 @@ def test_no_kernel_of_ours_takes_an_array_of_another_type_or_layout(data, name, 
         (lambda declare: In("x", "float16", "N"), "the type of x must be"),
         (lambda declare: In("x", "float32", ("N", "D")), "each axis of x on its own"),
         (lambda declare: In("x; y", "float32"), "must be an identifier"),
+        (lambda declare: Variant("v", size="0; system(0)"), "only numbers and identifiers"),
+        (lambda declare: declare(shapes=(4, 1, 1000)), "a list of .M, D, N."),
         (lambda declare: Variant("two words"), "a short word"),
         (lambda declare: declare("none", "none"), "two openmp variants named none"),
         (

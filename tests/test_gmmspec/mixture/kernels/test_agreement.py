@@ -99,4 +99,4 @@ def test_a_tile_that_the_loops_would_overrun_does_not_compile():
         **STATISTICS["diag"].variants()[0].constants,
     }
     with pytest.raises(CompileError, match="a multiple of 96"):
-        compile_c(STATISTICS["diag"].templates[0].path, context | {"tile": 48})
+        compile_c(STATISTICS["diag"].templates[0].file, context | {"tile": 48})

@@ -43,7 +43,7 @@ def verified_weight(variant, form, components, dimensions, count, weights=None):
     frames, *others = kernel.example(kernel.problem(components, dimensions, count))
     trial = kernel.trial_on((frames.reweighted(weights), *others))
     trial.verify(CUDA, variant := kernel.variant_named(CUDA, variant.name), 1)
-    return trial.run(CUDA, variant, 1).counts.sum()
+    return trial.job(CUDA, variant, 1)().counts.sum()
 
 
 @pytest.mark.parametrize("form", ["diag", "full"])

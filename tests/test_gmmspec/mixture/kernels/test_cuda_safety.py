@@ -65,7 +65,7 @@ def run_sanitized(
                     inputs = (frames[np.arange(301)], mixture, np.array([0, 3]), False, frames.dtype)
                     outputs = (np.empty((1, 301), "f"), np.empty(301, int), None)
                     variant = scoring.variants("cuda")[-1 if first[algorithm].centred else 0]
-                    scoring.trial_on(inputs + outputs).run(CUDA, variant, 1)
+                    scoring.trial_on(inputs + outputs).job(CUDA, variant, 1)()
             for name in {others}:
                 kernel = kernels[name]
                 kernel.trial(kernel.problem(3, 5, 333)).verify(CUDA, kernel.variants("cuda")[0], 1)

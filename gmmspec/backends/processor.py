@@ -1,0 +1,16 @@
+"""What the processor is called, so that timings are used only where they were taken."""
+
+import platform
+import re
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def processor_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    text = cpuinfo.read_text().partition("\n\n")[0] if cpuinfo.exists() else ""
+    facts = dict(re.findall(r"^(.+?)\s*: (.*)$", text, re.MULTILINE))
+    # Virtual machines give many generations one name; the numbers tell them apart.
+    numbers = [facts[key] for key in ("cpu family", "model", "CPU implementer", "CPU part") if key in facts]
+    return f"{facts.get('model name', platform.machine())} {'/'.join(numbers)}".strip()
