@@ -33,7 +33,7 @@ from diarizer.segmentation.custom import Segmenter, checked_speech
 from diarizer.segmentation.regions import known_speech
 from diarizer.segmentation.speech import find_speech
 from diarizer.segmentation.turns import PAUSE_WITHIN_TURN, turns_from
-from diarizer.settings import Method, Regions, Settings, Spans
+from diarizer.settings import Method, Regions, Settings, Spans, as_settings
 from diarizer.speakers.bayes import BayesModel
 from diarizer.speakers.custom import CheckedModel, SpeakerModelFactory
 from diarizer.speakers.labels import Labels, label_frames
@@ -70,7 +70,7 @@ class Pipeline:
         segmenter: Segmenter | None = None,
         speaker_model: SpeakerModelFactory | None = None,
     ) -> None:
-        self.settings = settings = settings or Settings()
+        self.settings = settings = as_settings(settings)
         for name, stage, rival in (
             ("segmenter", segmenter, "speech"),
             ("speaker_model", speaker_model, "method"),
@@ -241,7 +241,7 @@ def diarize(
         "backend": backend,
     }
     given = {name: value for name, value in keywords.items() if value is not None}
-    settings = replace(settings or Settings(), **given)
+    settings = replace(as_settings(settings), **given)
     pipeline = Pipeline(
         settings, prior=prior, voices=voices, segmenter=segmenter, speaker_model=speaker_model
     )

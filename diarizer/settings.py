@@ -19,9 +19,25 @@ Regions = FilePath | Spans
 _MOST_SPEAKERS = 100
 
 
+def _is_counting_number(value: object) -> bool:
+    return isinstance(value, int | np.integer) and int(value) > 0
+
+
+def _checked_spans(spans: Spans) -> Spans:
+    """As a tuple, because an iterator would serve only the first recording."""
+    try:
+        pairs = tuple((start, end) for start, end in spans)
+        impossible = [(start, end) for start, end in pairs if not 0 <= start <= end < inf]
+    except (TypeError, ValueError) as error:
+        raise ValueError("speech must be a file, or pairs of seconds such as [(0, 2.5), (4, 9)]") from error
+    if impossible:
+        raise ValueError("a speech region cannot run from {} to {}".format(*impossible[0]))
+    return pairs
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The choices of `diarize`. They are checked here, and the files that they name when a `Pipeline` is made.
+    """The choices of `diarize`. They are checked here, but the files that they name only when those are read.
 
     Args:
         method: "bayes", or "paper" for that of Gonina et al. By default the former, except for feature files.
@@ -52,20 +68,21 @@ class Settings:
     def __post_init__(self) -> None:
         if self.method is not None and self.method not in get_args(Method):
             raise ValueError(f"method must be {' or '.join(get_args(Method))}, got {self.method!r}")
+        if self.backend not in (backends := get_args(BackendName)):
+            raise ValueError(f"backend must be one of {', '.join(backends)}; got {self.backend!r}")
         for count in (self.speakers, self.min_speakers, self.max_speakers):
-            if count is not None and not (
-                isinstance(count, int | np.integer) and 0 < count <= _MOST_SPEAKERS
-            ):
+            if count is not None and not (_is_counting_number(count) and count <= _MOST_SPEAKERS):
                 raise ValueError(
-                    f"a number of speakers must be a whole number from 1 to {_MOST_SPEAKERS}, got {count}"
+                    f"a number of speakers must be a whole number from 1 to {_MOST_SPEAKERS}, got {count!r}"
                 )
         if self.fewest > self.most:
             raise ValueError(f"there cannot be at least {self.fewest} speakers and at most {self.most}")
+        if self.channel is not None and not _is_counting_number(self.channel):
+            raise ValueError(f"there is no channel {self.channel!r}; give a whole number, counted from 1")
         if self.channel is not None and self.array is not None:
             raise ValueError("an array needs all channels; give a channel or an array, not both")
         if self.speech is not None and not isinstance(self.speech, str | PathLike):
-            # An iterator would serve only the first recording.
-            object.__setattr__(self, "speech", tuple(self.speech))
+            object.__setattr__(self, "speech", _checked_spans(self.speech))
 
     @property
     def fewest(self) -> int:
@@ -76,3 +93,12 @@ class Settings:
     def most(self) -> float:
         """The greatest number of speakers that the settings allow, which may be infinite."""
         return min(self.speakers or inf, self.max_speakers or inf)
+
+
+def as_settings(settings: Settings | None) -> Settings:
+    """The ones given, or the defaults."""
+    if not isinstance(settings, Settings | None):
+        raise TypeError(
+            f"settings must be a diarizer.Settings, got {settings!r:.60}; give anything else by keyword"
+        )
+    return settings or Settings()

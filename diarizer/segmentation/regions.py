@@ -1,7 +1,6 @@
 """Speech regions that are known beforehand."""
 
 import warnings
-from math import inf
 
 import numpy as np
 
@@ -15,8 +14,6 @@ def known_speech(spans: Spans, name: str, frames: int) -> Array:
     """A flag for each frame, from starts and ends in seconds."""
     speech, last, duration = np.zeros(frames, bool), 0.0, frames / FRAME_RATE
     for start, end in spans:
-        if not 0 <= start <= end < inf:
-            raise ValueError(f"a speech region cannot run from {start} to {end}")
         speech[round(start * FRAME_RATE) : round(end * FRAME_RATE)] = True
         last = max(last, end)
     if last > duration + 1:

@@ -13,11 +13,28 @@ from diarizer import Pipeline, Settings, diarize
         ({"speakers": 2.5}, "whole number"),
         ({"speakers": 2, "min_speakers": 3}, "at least 3 speakers and at most 2"),
         ({"channel": 1, "array": "array.json"}, "not both"),
+        ({"speakers": "3"}, "whole number .* got '3'"),
+        ({"channel": 0}, "no channel 0; .* counted from 1"),
+        ({"channel": "1"}, "no channel '1'"),
+        ({"channel": 1.0}, "no channel 1.0"),
+        ({"backend": "gpu"}, "backend must be one of auto, .* got 'gpu'"),
+        ({"speech": (0, 3)}, "pairs of seconds"),
+        ({"speech": [(0, 3, "Ann")]}, "pairs of seconds"),
+        ({"speech": [("0", "3")]}, "pairs of seconds"),
+        ({"speech": [(0, 1), (5, 3)]}, "cannot run from 5 to 3"),
+        ({"speech": [(-1, 3)]}, "cannot run from -1 to 3"),
     ],
 )
 def test_bad_choices_are_refused_at_once(choices, cause):
     with pytest.raises(ValueError, match=cause):
         Settings(**choices)
+
+
+def test_something_else_in_the_place_of_the_settings_is_named():
+    with pytest.raises(TypeError, match=r"must be a diarizer\.Settings, got 16000"):
+        diarize(EXAMPLE, 16_000)
+    with pytest.raises(TypeError, match=r"must be a diarizer\.Settings, got 'prior\.npz'"):
+        Pipeline("prior.npz")
 
 
 def test_a_keyword_wins_and_the_other_settings_stay():
