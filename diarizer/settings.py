@@ -102,3 +102,11 @@ def as_settings(settings: Settings | None) -> Settings:
             f"settings must be a diarizer.Settings, got {settings!r:.60}; give anything else by keyword"
         )
     return settings or Settings()
+
+
+def check_own_stage(stage: object, name: str, settings: Settings, rival: str) -> None:
+    """A stage of the user's own must be callable, and excludes the setting that it takes the place of."""
+    if stage is not None and not callable(stage):
+        raise ValueError(f"{name} must be a function or a class, got an instance of {type(stage).__name__}")
+    if stage is not None and getattr(settings, rival) is not None:
+        raise ValueError(f"give {name} or {rival}, not both")

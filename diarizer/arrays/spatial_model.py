@@ -5,10 +5,11 @@ Each speaker has a distribution over locations that drifts with time, so a speak
 
 import numpy as np
 
-from diarizer.arrays.locations import Locations
+from diarizer.arrays.locations import Locations, find_locations
+from diarizer.features import Features
 from diarizer.features.embedding import Blocks
 from diarizer.features.windows import running_mean
-from diarizer.prior import MergeRule
+from diarizer.prior import MergeRule, Prior
 from diarizer.speakers.bayes import BayesModel, Speaker
 from gmmspec import Array, BackendName
 
@@ -143,3 +144,13 @@ class SpatialModel(BayesModel):
         second = levels.argmax(axis=1)
         is_active = levels[rows, second] - _LEAK * np.vecdot(activity, own) > _SECOND_SPEAKER
         return np.where(is_active, second, -1).repeat(frames)
+
+
+def bayes_model(
+    features: Features, speech: Array, prior: Prior, fewest: int, backend: BackendName
+) -> BayesModel:
+    """With the second stream if the speech comes from several locations, and otherwise by voice alone."""
+    blocks = prior.voice.embed(features.spectrogram, speech)
+    if features.directions and (locations := find_locations(features.directions, blocks.positions)):
+        return SpatialModel(blocks, locations, prior.voice.spread, prior.merge_rule, fewest, backend)
+    return BayesModel(blocks, prior.voice.spread, prior.merge_rule, fewest, backend)

@@ -1,7 +1,7 @@
 """The one audio reader: any recording to float32 at 16 kHz, on a player's timeline."""
 
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 
 import av
@@ -51,3 +51,12 @@ def read_audio(
                 f"{label_of(recording)} has no channel {channel}; its channels are 1 to {samples.shape[1]}"
             )
         yield samples[:, channel - 1]
+
+
+def with_progress(chunks: Iterable[Array], report: Callable[[float], object]) -> Iterator[Array]:
+    """Pass the chunks on, and report with each how many seconds have been read."""
+    samples = 0
+    for chunk in chunks:
+        samples += len(chunk)
+        report(samples / RATE)
+        yield chunk

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from gmmspec import Array
 from gmmspec.files import FilePath
@@ -68,6 +68,14 @@ def name_of(recording: Recording) -> str:
     """What results call it."""
     name = path_of(recording) or getattr(recording, "name", None)
     return Path(name).stem if isinstance(name, str | Path) else "recording"
+
+
+def source_of(recording: Recording, channel: int | None, sample_rate: float | None) -> tuple[Any, ...] | None:
+    """The arguments of `read_audio` that give its sound again. None for a file object, which may not give it twice."""
+    if hasattr(recording, "read"):
+        return None
+    path = path_of(recording)
+    return path.absolute() if path else recording, channel, sample_rate
 
 
 def refuse_if_too_long(seconds: float, name: str) -> None:

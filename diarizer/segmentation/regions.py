@@ -18,5 +18,5 @@ def known_speech(spans: Spans, name: str, frames: int) -> Array:
         last = max(last, end)
     if last > duration + 1:
         note = f"{name}: the speech regions run to {last:.1f} s, but the recording ends at {duration:.1f} s"
-        warnings.warn(note, DiarizationWarning, stacklevel=2)
+        warnings.warn(note, DiarizationWarning, stacklevel=5)  # The caller of `diarize`.
     return speech

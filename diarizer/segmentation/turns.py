@@ -1,12 +1,14 @@
 """From labelled frames to turns."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from diarizer.features import FRAME_RATE
 from diarizer.features.windows import runs
-from diarizer.result import Turn, joined
+from diarizer.result import DiarizationWarning, Result, Turn, joined
 from gmmspec import Array
 
 PAUSE_WITHIN_TURN = 0.9  # Seconds. A shorter pause does not end a speaker's turn.
@@ -47,3 +49,10 @@ def turns_from(
     return tuple(
         replace(turn, speaker=names.setdefault(turn.speaker, f"speaker_{len(names) + 1}")) for turn in turns
     )
+
+
+def warn_if_too_few(result: Result, speech: Array, fewest: int) -> None:
+    if 0 < len(result.speakers) < fewest:
+        told_apart = f"only {len(result.speakers)} of {fewest} speakers could be told apart"
+        note = f"{result.name}: {told_apart} in {speech.sum() / FRAME_RATE:.0f} s of speech"
+        warnings.warn(note, DiarizationWarning, stacklevel=4)  # The caller of `diarize`.

@@ -212,3 +212,23 @@ def test_the_holes_of_a_low_bit_rate_are_no_speakers(tmp_path):
         stream = container.add_stream("libmp3lame", 16_000, layout="mono", bit_rate=16_000)
         container.mux([*stream.encode(as_frame(sound_of(EXAMPLE), 16_000, "mono")), *stream.encode(None)])
     assert fair_der(read_reference(EXAMPLE), diarizer.diarize(path)) < 0.03
+
+
+def test_the_stages_one_at_a_time_give_the_same_turns():
+    pipeline = diarizer.Pipeline()
+    features = pipeline.read(EXAMPLE)
+    speech = pipeline.segment(features)
+    labels = pipeline.label(pipeline.speaker_model(features, speech))
+    assert pipeline.turns(speech, labels) == diarizer.diarize(EXAMPLE).turns
+    with pytest.raises(ValueError, match="conversation has no speech to model"):
+        pipeline.speaker_model(features, np.zeros_like(speech))
+
+
+@pytest.mark.parametrize("is_feature_file", [False, True])
+def test_warnings_point_at_the_caller(is_feature_file, tmp_path):
+    np.save(tmp_path / "f.npy", np.random.default_rng(0).normal(size=(300, 19)))
+    with pytest.warns(diarizer.DiarizationWarning) as caught:
+        diarizer.diarize(
+            tmp_path / "f.npy" if is_feature_file else EXAMPLE, speech=[(1, 2), (500, 501)], speakers=50
+        )
+    assert [warning.filename for warning in caught] == [__file__] * 2
