@@ -9,7 +9,7 @@ from gmmspec.files import FilePath
 # Sets of Unicode categories.
 CONTROLS = frozenset({"Cc", "Zl", "Zp"})  # Control characters and line breaks.
 UNSTORABLE = CONTROLS | {"Cs"}  # Also the stand-ins for bytes that are not text, which UTF-8 cannot hold.
-UNPRINTABLE = UNSTORABLE | {"Cf", "Cn", "Co"}  # Also invisible formatting, and codes without a character.
+_UNPRINTABLE = UNSTORABLE | {"Cf", "Cn", "Co", "Zs"}  # Also what is invisible, or has no character.
 
 _MOST_BYTES = 2**28
 
@@ -25,13 +25,20 @@ def read_text(path: FilePath) -> str:
     return text
 
 
-def without_controls(text: str, unwanted: Set[str] = CONTROLS) -> str:
-    """Each character of the unwanted categories becomes a space."""
+def without_controls(text: str, unwanted: Set[str] = CONTROLS, replacement: str = " ") -> str:
+    """Each character of the unwanted categories is replaced. An ordinary space never is."""
     if text.isprintable():
         return text
-    return "".join(" " if unicodedata.category(character) in unwanted else character for character in text)
+    return "".join(
+        replacement if each != " " and unicodedata.category(each) in unwanted else each for each in text
+    )
 
 
 def one_line(text: str, unwanted: Set[str] = CONTROLS) -> str:
     """Likewise, and then each run of white space becomes one space."""
     return " ".join(without_controls(text, unwanted).split())
+
+
+def printable(text: str) -> str:
+    """For display. Nothing takes the place of what is dropped, since a soft hyphen or a joiner stands inside a word."""
+    return without_controls(text, _UNPRINTABLE, replacement="")

@@ -56,7 +56,7 @@ _MOVED = {
     "live.stages": {"server.workers": "LOWEST_PRIORITY quiet_threads Scorer Reviewers warm_up"},
     "live.upload": {"server.upload": "upload"},
     "output.formats": {"compat.adapters": "SUFFIXES COMBINABLE"},
-    "output.text": {"text": "without_controls one_line", "compat.adapters": "printable"},
+    "output.text": {"text": "without_controls one_line printable"},
     "paper": {"speakers.paper": "CEPSTRA Speaker PaperModel"},
     "pipeline": {
         "compat.adapters": "speaker_range check_channels speaker_model",

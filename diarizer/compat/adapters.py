@@ -22,7 +22,6 @@ from diarizer.prior import Prior, as_prior
 from diarizer.recognition.speakers import Recognizer
 from diarizer.settings import Method, Settings
 from diarizer.speakers import bayes
-from diarizer.text import UNPRINTABLE, without_controls
 from gmmspec import Array, BackendName
 
 SUFFIXES = {name: format.suffix for name, format in FORMATS.items()}
@@ -55,10 +54,6 @@ def check_channels(channel: int | None, array: Any) -> None:
 def mono(samples: Array, signs: Array) -> tuple[Array, Array]:
     signs = polarities(samples, signs)
     return mix(samples, signs), signs
-
-
-def printable(text: str) -> str:
-    return without_controls(text, UNPRINTABLE)
 
 
 def live_offset(mean: Array) -> Array:

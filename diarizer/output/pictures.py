@@ -3,7 +3,7 @@
 from html import escape
 
 from diarizer.result import Result
-from diarizer.text import UNPRINTABLE, one_line
+from diarizer.text import printable
 
 # The first six are Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = (
@@ -43,7 +43,7 @@ def timeline_svg(result: Result) -> str:
             f"M{left + t.start * scale:.2f} {y}H{left + t.end * scale:.2f}v20H{left + t.start * scale:.2f}z"
             for t in own
         )
-        name = escape(one_line(speaker, UNPRINTABLE)[:14])
+        name = escape(printable(speaker)[:14])
         parts.append(f'<text x="{left - 8}" y="{y + 15}" text-anchor="end">{name}</text>')
         parts.append(f'<path d="{bars}" fill="{COLOURS[index % len(COLOURS)]}"/>')
         share = f"{clock(seconds)}, {seconds / (sum(times.values()) or 1):.0%}"

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from diarizer.output.pictures import COLOURS, clock
 from diarizer.result import Result
-from diarizer.text import UNPRINTABLE, one_line
+from diarizer.text import printable
 
 
 def _lane(result: Result, speaker: str, cells: int) -> str:
@@ -20,7 +20,7 @@ def _lane(result: Result, speaker: str, cells: int) -> str:
 
 
 def show_summary(result: Result, console: Console) -> None:
-    times, name = result.speaking_time(), one_line(result.name, UNPRINTABLE)
+    times, name = result.speaking_time(), printable(result.name)
     speech, cells = sum(times.values()), max(10, min(console.width - 28, 100))
     count = f"{len(times)} speaker{'s' * (len(times) != 1)}"
     console.print(
