@@ -166,13 +166,12 @@ def _html(result: Result) -> Iterator[str]:
 class OutputFormat(NamedTuple):
     suffix: str
     write: Callable[[Result], Iterable[str]]  # It gives lines, without their ends.
-    write_several: Callable[[Sequence[Result]], Iterable[str]] | None = (
-        None  # If a file can hold several recordings.
-    )
-    appendable: bool = (
-        False  # Whether that file is just one part after another, so that each can be printed at once.
-    )
+    # Only if a file can hold several recordings.
+    write_several: Callable[[Sequence[Result]], Iterable[str]] | None = None
+    # Whether that file is just one part after another, so that each can be printed at once.
+    appendable: bool = False
     content_type: str = "text/plain"
+    line_end: str = "\n"
 
 
 # The commands, their help, the server and `Diarization.save` all take their formats from here.
@@ -185,7 +184,7 @@ FORMATS = {
     "textgrid": OutputFormat(".TextGrid", _textgrid),
     "audacity": OutputFormat(".labels", _audacity),
     "text": OutputFormat(".txt", _text, _titled_texts, appendable=True),
-    "html": OutputFormat(".html", _html, content_type="text/html"),
+    "html": OutputFormat(".html", _html, content_type="text/html", line_end=""),
 }
 
 if TYPE_CHECKING:
@@ -212,4 +211,4 @@ def render(results: Sequence[Result], format: str, several: bool = False) -> str
     else:
         lines = (line for result in results for line in chosen.write(result))
     # A file name can hold bytes that are not text.
-    return "".join(f"{line}\n" for line in lines).encode(errors="replace").decode()
+    return "".join(line + chosen.line_end for line in lines).encode(errors="replace").decode()

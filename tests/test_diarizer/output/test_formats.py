@@ -126,3 +126,7 @@ def test_a_row_in_the_table_makes_a_format(tmp_path, monkeypatch):
 def test_a_picture_holds_nothing_that_xml_forbids():
     picture = Diarization((Turn(0, 1, "a\x00\udce9\uffff\u202eb"),), "talk", 1)._repr_svg_()
     assert "ab" in list(ElementTree.fromstring(picture.encode()).itertext())
+
+
+def test_nothing_is_added_to_the_page():
+    assert Diarization((), "talk", 1).to_text("html").endswith("</html>")
