@@ -39,8 +39,11 @@ class Beamformer:
         """Once all the sound has passed."""
         if (responses := self._store.all()) is None:
             return None
-        nearness = np.exp((self._vectors @ self._vectors.T - 1) / np.radians(_LEAN_DEGREES) ** 2)
-        return SteeredResponses(responses, nearness)
+        return SteeredResponses(responses, self.nearness())
+
+    def nearness(self) -> Array:
+        """Between each two of the directions that are searched."""
+        return np.asarray(np.exp((self._vectors @ self._vectors.T - 1) / np.radians(_LEAN_DEGREES) ** 2))
 
     def _steered(self, sections: Iterable[Array]) -> Iterator[Array]:
         """From (bins, frames, microphones) to (bins, frames, 1)."""

@@ -30,6 +30,12 @@ def _is_one_sound(chunk: Array) -> bool:
     return bool(np.square(scatter).sum() >= 0.9999 * scatter.trace() ** 2)
 
 
+def nearness_of_delays(count: int) -> Array:
+    """Between each two of `count` delays, which are those of one pair of channels after another."""
+    within_pair = np.exp(-0.5 * (np.subtract.outer(_LAGS, _LAGS) / _LEAN_SAMPLES) ** 2)
+    return np.kron(np.eye(count // len(_LAGS)), within_pair)
+
+
 class DelayMeter:
     """It measures one recording, as the sound passes by."""
 
@@ -56,8 +62,7 @@ class DelayMeter:
         """Once all the sound has passed. None if its channels do not differ."""
         if (responses := self._store.all()) is None:
             return None
-        within_pair = np.exp(-0.5 * (np.subtract.outer(_LAGS, _LAGS) / _LEAN_SAMPLES) ** 2)
-        return SteeredResponses(responses, np.kron(np.eye(len(self._pairs)), within_pair))
+        return SteeredResponses(responses, nearness_of_delays(responses.shape[1]))
 
     def _begin(self, channels: int, skipped: int) -> None:
         # Channels are mostly numbered around an array or along it, so those of these pairs lie far apart.

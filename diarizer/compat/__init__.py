@@ -1,105 +1,141 @@
-"""The import paths of the first release. Nothing else in the package uses them, or knows of them."""
+"""Every import path of release 0.1 that has since moved, and where it went. Nothing new belongs here.
+
+A name whose arguments have changed leads to an adapter in this package.
+"""
 
 from diarizer.compat.prior import keep_old_prior
 from gmmspec.moved import keep_old_paths
 
-# For each old module, the modules that have its names now. A name that changed is written as OLD=NEW.
-_MOVED = {
-    "annotations": {"transcripts.annotations": "Row read_rttm read_regions regions_of", "text": "read_text"},
-    "arrays.cli": {
-        "cli.sources": "ArrayFile Sources Backend",
-        "cli.locate": "locate",
-        "cli.separate": "separate",
+
+def _at(home: str, names: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), home)
+
+
+OLD_PATHS = {
+    "diarizer.annotations": {
+        **_at("diarizer.transcripts.annotations", "Row read_rttm read_regions regions_of"),
+        "read_text": "diarizer.text",
     },
-    "arrays.listening": {"features.recording": "Signatures=SteeredResponses", "compat.adapters": "Listener"},
-    "arrays.picture": {"output.azimuths": "draw_track"},
-    "arrays.seated": {"compat.adapters": "SeatedModel"},
-    "arrays.seats": {"arrays.locations": "Seats=Locations find_seats=find_locations"},
-    "arrays.stft": {"arrays.stft": "in_whole=padded_to_multiple"},
-    "audio": {
-        "audio.recording": "MOST_HOURS MOST_CHANNELS path_of label_of refuse_if_too_long",
-        "audio.samples": "check_rate as_float finite as_frame",
-        "audio.resample": "drained",
-        "compat.adapters": "mono",
-        "audio.channels": "mixed",
-        "audio.wav": "wav_writer",
+    "diarizer.arrays.cli": {
+        **_at("diarizer.cli.sources", "ArrayFile Sources Backend"),
+        "locate": "diarizer.cli.locate",
+        "separate": "diarizer.cli.separate",
     },
-    "batch": {
-        "corpus.jobs": "STANDARD_STREAM Job find_jobs one_job as_file",
-        "corpus.destination": "ResultFolder Destination",
+    "diarizer.arrays.listening": {
+        "Signatures": "diarizer.features.recording:SteeredResponses",
+        **_at("diarizer.compat.adapters", "Listener nearness"),
     },
-    "bayes": {"speakers.bayes": "Speaker staying=stay_probabilities", "compat.adapters": "BayesModel"},
-    "commands": {
-        "cli.common": "PriorFile Workers Scheduler summarise exit_if_failed",
-        "output.console": "note print_text",
+    "diarizer.arrays.picture": {"draw_track": "diarizer.output.azimuths"},
+    "diarizer.arrays.seated": {"SeatedModel": "diarizer.compat.adapters"},
+    "diarizer.arrays.seats": {
+        "Seats": "diarizer.arrays.locations:Locations",
+        "find_seats": "diarizer.arrays.locations:find_locations",
     },
-    "cues": {
-        "segmentation.cues": "STEP=CUE_FRAMES BANDS=TELEPHONE_BANDS noise_floor cues_above_noise speech_cues"
+    "diarizer.arrays.stft": {"in_whole": "diarizer.arrays.stft:padded_to_multiple"},
+    "diarizer.audio": {
+        **_at("diarizer.audio.recording", "MOST_HOURS MOST_CHANNELS path_of label_of refuse_if_too_long"),
+        **_at("diarizer.audio.samples", "check_rate as_float finite as_frame"),
+        "drained": "diarizer.audio.resample",
+        "mono": "diarizer.compat.adapters",
+        "mixed": "diarizer.audio.channels",
+        "wav_writer": "diarizer.audio.wav",
     },
-    "feature_files": {"features.files": "is_feature_file read_features"},
-    "features": {
-        "features.filterbank": "HOP WINDOW=FRAME_SAMPLES BANDS SILENCE bands_between log_energies",
-        "features.spectrogram": "Floored without_holes",
-        "features.cepstral": "deltas gaussianize",
-        "features.windows": "running_mean",
+    "diarizer.batch": {
+        **_at("diarizer.corpus.jobs", "STANDARD_STREAM Job find_jobs one_job as_file"),
+        "ResultFolder": "diarizer.corpus.destination",
+        "Destination": "diarizer.compat.adapters",
     },
-    "live.access": {"server.access": "is_loopback objection"},
-    "live.cli": {"cli.common": "Token Positive", "cli.serve": "serve", "cli.stream": "stream"},
-    "live.client": {"server.client": "Event socket_url paced converse"},
-    "live.connection": {"server.connection": "MOST_MESSAGE_BYTES stream"},
-    "live.hearing": {"live.frontend": "STEP Excerpt Ear=FrontEnd embed hear=step_together"},
-    "live.pcm": {"audio.pcm": "ENCODINGS Converter"},
-    "live.review": {"compat.adapters": "USUAL_CEPSTRUM live_offset"},
-    "live.server": {"server.app": "serve"},
-    "live.service": {"server.service": "Limits Service", "compat.adapters": "ModelOptions=model_options"},
-    "live.session": {"compat.adapters": "Models=models"},
-    "live.stages": {"server.workers": "LOWEST_PRIORITY quiet_threads Scorer Reviewers warm_up"},
-    "live.upload": {"server.upload": "upload"},
-    "output.formats": {"compat.adapters": "SUFFIXES COMBINABLE"},
-    "output.text": {"text": "without_controls one_line printable"},
-    "paper": {"speakers.paper": "CEPSTRA Speaker PaperModel"},
-    "pipeline": {
-        "compat.adapters": "speaker_range check_channels speaker_model",
-        "speakers.labels": "clustered",
+    "diarizer.bayes": {
+        "Speaker": "diarizer.speakers.bayes",
+        "staying": "diarizer.speakers.bayes:stay_probabilities",
+        "BayesModel": "diarizer.compat.adapters",
     },
-    "recognition.cli": {
-        "cli.common": "Folder=VoicesFolder",
-        "cli.voices": "voices_app list_ remove",
-        "cli.enroll": "enroll",
-        "cli.identify": "identify",
+    "diarizer.commands": {
+        **_at("diarizer.cli.common", "PriorFile Workers Scheduler summarise exit_if_failed"),
+        **_at("diarizer.output.console", "note print_text"),
     },
-    "repeats": {"speakers.repeats": "first_hearings=first_occurrences"},
-    "result": {"output.diarization": "Diarization"},
-    "scoring": {"transcripts.scoring": "Span Errors errors", "corpus.scoring": "score_files table"},
-    "speech": {
-        "segmentation.speech": "MOST_EVIDENCE THRESHOLD ratios smoothed is_certain decided find_speech"
+    "diarizer.cues": {
+        **_at("diarizer.segmentation.cues", "noise_floor cues_above_noise speech_cues"),
+        "STEP": "diarizer.segmentation.cues:CUE_FRAMES",
+        "BANDS": "diarizer.segmentation.cues:TELEPHONE_BANDS",
     },
-    "transcripts": {
-        "transcripts.lines": "Piece Line",
-        "transcripts.reader": "read_transcript",
-        "transcripts.attribution": "attribute",
+    "diarizer.feature_files": _at("diarizer.features.files", "is_feature_file read_features"),
+    "diarizer.features": {
+        **_at("diarizer.features.filterbank", "HOP BANDS SILENCE bands_between log_energies"),
+        "WINDOW": "diarizer.features.filterbank:FRAME_SAMPLES",
+        **_at("diarizer.features.spectrogram", "Floored without_holes"),
+        **_at("diarizer.features.cepstral", "deltas gaussianize"),
+        "running_mean": "diarizer.features.windows",
     },
-    "turns": {
-        "result": "DiarizationWarning Turn Utterance joined",
-        "features.windows": "runs split_evenly",
-        "segmentation.turns": "stretches=labelled_turns turns_from",
+    "diarizer.live.access": _at("diarizer.server.access", "is_loopback objection"),
+    "diarizer.live.cli": {
+        **_at("diarizer.cli.common", "Token Positive"),
+        "serve": "diarizer.cli.serve",
+        "stream": "diarizer.cli.stream",
     },
-    "voices": {
-        "features.embedding": "BLOCK WINDOW=UNIT_FRAMES Blocks Background VoiceSpace",
-        "features.voice": "MARGIN Features=VoiceFeatures mean_cepstrum voice_features features_of",
+    "diarizer.live.client": _at("diarizer.server.client", "Event socket_url paced converse"),
+    "diarizer.live.connection": _at("diarizer.server.connection", "MOST_MESSAGE_BYTES stream"),
+    "diarizer.live.hearing": {
+        **_at("diarizer.live.frontend", "STEP Excerpt embed"),
+        "hear": "diarizer.live.frontend:step_together",
+        "Ear": "diarizer.compat.adapters",
+    },
+    "diarizer.live.pcm": _at("diarizer.audio.pcm", "ENCODINGS Converter"),
+    "diarizer.live.review": _at("diarizer.compat.adapters", "USUAL_CEPSTRUM live_offset"),
+    "diarizer.live.server": {"serve": "diarizer.server.app"},
+    "diarizer.live.service": {
+        **_at("diarizer.server.service", "Limits Service"),
+        "ModelOptions": "diarizer.compat.adapters:model_options",
+    },
+    "diarizer.live.session": {"Models": "diarizer.compat.adapters:models"},
+    "diarizer.live.stages": {
+        **_at("diarizer.server.workers", "LOWEST_PRIORITY quiet_threads Scorer warm_up"),
+        "Reviewers": "diarizer.compat.adapters:reviewers",
+    },
+    "diarizer.live.upload": {"upload": "diarizer.server.upload"},
+    "diarizer.output.formats": _at("diarizer.compat.adapters", "SUFFIXES COMBINABLE"),
+    "diarizer.output.text": _at("diarizer.text", "without_controls one_line printable"),
+    "diarizer.paper": _at("diarizer.speakers.paper", "CEPSTRA Speaker PaperModel"),
+    "diarizer.pipeline": {
+        **_at("diarizer.compat.adapters", "speaker_range check_channels speaker_model"),
+        "clustered": "diarizer.speakers.labels",
+    },
+    "diarizer.recognition.cli": {
+        "Folder": "diarizer.cli.common:VoicesFolder",
+        **_at("diarizer.cli.voices", "voices_app list_ remove"),
+        "enroll": "diarizer.cli.enroll",
+        "identify": "diarizer.cli.identify",
+    },
+    "diarizer.repeats": {"first_hearings": "diarizer.speakers.repeats:first_occurrences"},
+    "diarizer.result": {"Diarization": "diarizer.output.diarization"},
+    "diarizer.scoring": {
+        **_at("diarizer.transcripts.scoring", "Span Errors errors"),
+        **_at("diarizer.corpus.scoring", "score_files table"),
+    },
+    "diarizer.speech": _at(
+        "diarizer.segmentation.speech",
+        "MOST_EVIDENCE THRESHOLD ratios smoothed is_certain decided find_speech",
+    ),
+    "diarizer.transcripts": {
+        **_at("diarizer.transcripts.lines", "Piece Line"),
+        "read_transcript": "diarizer.transcripts.reader",
+        "attribute": "diarizer.transcripts.attribution",
+    },
+    "diarizer.turns": {
+        **_at("diarizer.result", "DiarizationWarning Turn Utterance joined"),
+        **_at("diarizer.features.windows", "runs split_evenly"),
+        "turns_from": "diarizer.segmentation.turns",
+        "stretches": "diarizer.segmentation.turns:labelled_turns",
+    },
+    "diarizer.voices": {
+        **_at("diarizer.features.embedding", "BLOCK Blocks Background VoiceSpace"),
+        "WINDOW": "diarizer.features.embedding:UNIT_FRAMES",
+        **_at("diarizer.features.voice", "MARGIN mean_cepstrum voice_features features_of"),
+        "Features": "diarizer.features.voice:VoiceFeatures",
     },
 }
 
 
-def _homes(moved: dict[str, str]) -> dict[str, str]:
-    homes = {}
-    for module, names in moved.items():
-        for name in names.split():
-            old, _, new = name.partition("=")
-            homes[old] = f"diarizer.{module}:{new or old}"
-    return homes
-
-
 def keep_old_programs_working() -> None:
-    keep_old_paths({f"diarizer.{module}": _homes(moved) for module, moved in _MOVED.items()})
+    keep_old_paths(OLD_PATHS)
     keep_old_prior()

@@ -6,20 +6,25 @@ from typing import Any
 
 from diarizer.arrays import spatial_model
 from diarizer.arrays.beamformer import Beamformer
-from diarizer.arrays.delays import DelayMeter
+from diarizer.arrays.delays import DelayMeter, nearness_of_delays
 from diarizer.arrays.geometry import Geometry
 from diarizer.arrays.locations import Locations
 from diarizer.audio import Recording, read_channels
 from diarizer.audio.channels import mix, mixed, polarities
 from diarizer.cluster import SpeakerModel
+from diarizer.corpus import destination
+from diarizer.corpus.jobs import Job
 from diarizer.features import Features, Spectrogram
 from diarizer.features.embedding import Blocks
 from diarizer.features.recording import SteeredResponses
+from diarizer.live.frontend import FrontEnd
+from diarizer.live.memory import Memory
 from diarizer.live.review import cepstral_offset
 from diarizer.output.formats import FORMATS
 from diarizer.pipeline import Pipeline
 from diarizer.prior import Prior, as_prior
 from diarizer.recognition.speakers import Recognizer
+from diarizer.server.workers import Reviewers
 from diarizer.settings import Method, Settings
 from diarizer.speakers import bayes
 from gmmspec import Array, BackendName
@@ -66,6 +71,24 @@ def models(prior: Prior, recognizer: Recognizer | None, backend: BackendName) ->
 
 def model_options(prior: Path | None, voices: Path | None, backend: BackendName) -> Settings:
     return Settings(prior=prior, voices=voices, backend=backend)
+
+
+def reviewers(prior: Path | None, backend: BackendName) -> Reviewers:
+    return Reviewers(Settings(prior=prior, backend=backend))
+
+
+def nearness(geometry: Geometry | None, places: int) -> Array:
+    return nearness_of_delays(places) if geometry is None else Beamformer(geometry, "auto").nearness()
+
+
+class Ear(FrontEnd):
+    def __init__(self, memory: Memory) -> None:
+        super().__init__(memory, USUAL_CEPSTRUM)
+
+
+class Destination(destination.Destination):
+    def holds(self, job: Job) -> bool:
+        return self.folder is not None and self.folder.holds(job)
 
 
 class BayesModel(bayes.BayesModel):

@@ -10,14 +10,14 @@ from support import EXAMPLE, finish, start_python
 
 import diarizer
 
-# What each module defined, apart from its private names, `arrays.listening.nearness` and a type variable.
+# What each module defined, apart from its private names and a type variable.
 RELEASED = {
     "diarizer": "Diarization DiarizationWarning LiveTurn Stream Turn Utterance Voices WordRecognizer diarize",
     "diarizer.annotations": "Row read_text read_rttm read_regions regions_of",
     "diarizer.arrays": "Source locate separate track",
     "diarizer.arrays.cli": "ArrayFile Sources Backend locate separate",
     "diarizer.arrays.geometry": "SPEED_OF_SOUND unit_vectors Geometry ArraySpec as_geometry",
-    "diarizer.arrays.listening": "Signatures Listener",
+    "diarizer.arrays.listening": "Signatures nearness Listener",
     "diarizer.arrays.music": "MOST_SOURCES WINDOW_SECONDS Source Cells check_count Music locate track",
     "diarizer.arrays.picture": "draw_track",
     "diarizer.arrays.seated": "SeatedModel",
@@ -131,6 +131,31 @@ def test_the_old_ways_to_build_a_speaker_model():
     blocks = prior.voice.embed(spectrogram, find_speech(spectrogram, prior))
     assert listener.signatures() is None
     assert len(clustered(BayesModel(blocks, prior.voice.spread, 4), 4)) == 4
+
+
+def test_nearness_without_a_listener():
+    from diarizer.arrays.listening import nearness
+
+    from diarizer.arrays.geometry import Geometry
+
+    assert nearness(None, 256).shape == (256, 256)
+    assert nearness(None, 256).sum() == pytest.approx(1185.8639)
+    assert nearness(Geometry([[0, 0], [0.1, 0], [0, 0.1]]), 0).sum() == pytest.approx(1152.5091)
+
+
+def test_helpers_take_their_old_arguments(tmp_path):
+    from diarizer.batch import Destination, Job
+    from diarizer.live.hearing import Ear
+    from diarizer.live.stages import Reviewers
+
+    from diarizer.live.memory import Memory
+
+    assert not Ear(Memory()).ready
+    Reviewers(None, "auto").close()
+    destination = Destination(str(tmp_path), None, "rttm", True, set())
+    assert not destination.holds(Job(EXAMPLE, "talk"))
+    destination.add(diarizer.Diarization((), "talk", 1))
+    assert destination.holds(Job(EXAMPLE, "talk"))
 
 
 def test_a_prior_with_its_five_fields():
