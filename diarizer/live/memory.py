@@ -18,14 +18,16 @@ _FRAME = np.dtype([("reported", np.int32), ("reviewed", np.int32), ("confidence"
 
 
 def _best_matches(found: Array, earlier: Array) -> dict[int, int]:
-    """Pair speakers with earlier labels, one to one. `earlier` has a row for each vote.
+    """Pair a review's speakers with earlier labels, one to one.
 
+    `found` has a speaker for each frame. `earlier` is (votes, frames), and each entry is a vote for a label.
     The pair with the most votes goes first. An assignment that maximised their total could take a label
     away from the speaker who has had it most.
     """
-    labels, columns = np.unique(earlier, return_inverse=True)
+    labels = np.unique(earlier)
     votes = np.zeros((found.max() + 1, len(labels)), int)
-    np.add.at(votes, (found, columns), 1)
+    for row in earlier:
+        np.add.at(votes, (found, np.searchsorted(labels, row)), 1)
     votes[:, labels == 0] = 0  # That is no speaker.
     matches = {}
     while votes.any():
