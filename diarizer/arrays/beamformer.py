@@ -7,9 +7,9 @@ import numpy as np
 from diarizer.arrays.geometry import Geometry, unit_vectors
 from diarizer.arrays.responses import (
     BLOCK_FRAMES,
-    HOP,
     SECTION_FRAMES,
-    SIZE,
+    STFT_HOP,
+    STFT_SIZE,
     ResponseStore,
     steered_responses,
 )
@@ -18,7 +18,7 @@ from diarizer.features.recording import SteeredResponses
 from gmmspec import Array, BackendName
 
 _AZIMUTH_STEP, _ELEVATIONS = 5, np.array([-50, -15, 15, 50])
-_LEAN_DEGREES = 12
+_LEAN_DEGREES = 12  # How far a seated speaker's direction moves when they lean.
 
 
 class Beamformer:
@@ -28,7 +28,7 @@ class Beamformer:
         azimuths, elevations, searched = geometry.mesh(_AZIMUTH_STEP, _ELEVATIONS)
         self._vectors = unit_vectors(azimuths, elevations[:, None])[searched]
         self._leads = geometry.leads(azimuths, elevations[:, None])[searched]
-        self._stft, self._store, self._backend = Stft(HOP, SIZE, backend), ResponseStore(), backend
+        self._stft, self._store, self._backend = Stft(STFT_HOP, STFT_SIZE, backend), ResponseStore(), backend
 
     def mono(self, chunks: Iterable[Array]) -> Iterator[Array]:
         """From chunks of (samples, microphones) to chunks of one channel."""

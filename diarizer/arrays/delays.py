@@ -6,9 +6,9 @@ import numpy as np
 
 from diarizer.arrays.responses import (
     BLOCK_FRAMES,
-    HOP,
     SECTION_FRAMES,
-    SIZE,
+    STFT_HOP,
+    STFT_SIZE,
     ResponseStore,
     steered_responses,
 )
@@ -20,7 +20,7 @@ from gmmspec import Array, BackendName
 _LAGS = np.unique(np.concatenate([np.arange(-8, 8, 0.5), np.arange(-55, 57)]))  # Samples: up to 1.2 m.
 _LEADS = np.outer(_LAGS / RATE, [0, 1])
 _MOST_PAIRS = 4
-_LEAN_SAMPLES = 1.5
+_LEAN_SAMPLES = 1.5  # How far a seated speaker's delay moves when they lean.
 
 
 def _is_one_sound(chunk: Array) -> bool:
@@ -40,7 +40,7 @@ class DelayMeter:
     """It measures one recording, as the sound passes by."""
 
     def __init__(self, backend: BackendName) -> None:
-        self._stft, self._store, self._backend = Stft(HOP, SIZE, backend), ResponseStore(), backend
+        self._stft, self._store, self._backend = Stft(STFT_HOP, STFT_SIZE, backend), ResponseStore(), backend
         self._pairs = np.zeros((0, 2), int)  # Of channels. They are chosen once the channels differ.
 
     def measure(self, chunks: Iterable[Array]) -> Iterator[Array]:
@@ -69,7 +69,7 @@ class DelayMeter:
         firsts = np.unique(np.linspace(0, (channels - 1) // 2, _MOST_PAIRS).round().astype(int))
         self._pairs = np.column_stack([firsts, firsts + channels // 2])
         # The samples that were skipped count as silence, so that later blocks keep their times.
-        blocks, samples = divmod(skipped, HOP * BLOCK_FRAMES)
+        blocks, samples = divmod(skipped, STFT_HOP * BLOCK_FRAMES)
         self._store.append(np.zeros((blocks, len(firsts) * len(_LAGS)), np.float16))
         self._record(self._stft.feed(np.zeros((samples, self._pairs.size), np.float32), SECTION_FRAMES))
 

@@ -11,7 +11,7 @@ from diarizer.arrays.stft import loudness, phases_only
 from diarizer.audio import RATE
 from gmmspec import Array, BackendName
 
-HOP, SIZE = 250, 512
+STFT_HOP, STFT_SIZE = 250, 512  # In samples.
 BLOCK_FRAMES = 16  # They span one block of the speaker models.
 SECTION_FRAMES = 16 * BLOCK_FRAMES
 _BINS = slice(16, 240)
@@ -36,7 +36,7 @@ def steered_responses(spectra: Array, steered: list[tuple[slice, Array]], backen
     snapshots, bins, blocks = _onsets(spectra)
     count, parts = -(-spectra.shape[1] // BLOCK_FRAMES), []
     for channels, leads in steered:
-        cells, phases = phases_only(snapshots[:, channels]), 2 * np.pi * RATE / SIZE * leads.T
+        cells, phases = phases_only(snapshots[:, channels]), 2 * np.pi * RATE / STFT_SIZE * leads.T
         part = music_spectra(cells, bins, blocks, count, phases, _SOFTNESS, np.sqrt(bins), backend)
         parts.append(part - part.mean(axis=1, keepdims=True))
     return np.hstack(parts)

@@ -29,7 +29,7 @@ def entries_of(result: Result) -> list[Utterance]:
     return [Utterance(u.start, u.end, one_line(u.speaker), one_line(u.text)) for u in result.transcript]
 
 
-def label_of(entry: Utterance) -> str:
+def _caption(entry: Utterance) -> str:
     return f"{entry.speaker}: {entry.text}" if entry.text else entry.speaker
 
 
@@ -83,7 +83,7 @@ def _cue_times(entry: Utterance, point: str) -> str:
 def _srt(result: Result) -> Iterator[str]:
     for number, entry in enumerate(entries_of(result), 1):
         # SRT has no escapes, so look-alikes stand in for the characters that would start a tag.
-        text = label_of(entry).translate(
+        text = _caption(entry).translate(
             {ord("<"): "\uff1c", ord(">"): "\uff1e", ord("{"): "\uff5b", ord("}"): "\uff5d"}
         )
         yield f"{number}\n{_cue_times(entry, ',')}\n{text}\n"
@@ -92,7 +92,7 @@ def _srt(result: Result) -> Iterator[str]:
 def _vtt(result: Result) -> Iterator[str]:
     yield "WEBVTT\n"
     for entry in entries_of(result):
-        voice, text = (html.escape(part, quote=False) for part in (entry.speaker, label_of(entry)))
+        voice, text = (html.escape(part, quote=False) for part in (entry.speaker, _caption(entry)))
         yield f"{_cue_times(entry, '.')}\n<v {voice}>{text}\n"
 
 
@@ -123,7 +123,7 @@ def _textgrid(result: Result) -> Iterator[str]:
 
 
 def _audacity(result: Result) -> Iterator[str]:
-    return (f"{entry.start:.6f}\t{entry.end:.6f}\t{label_of(entry)}" for entry in entries_of(result))
+    return (f"{entry.start:.6f}\t{entry.end:.6f}\t{_caption(entry)}" for entry in entries_of(result))
 
 
 def _text(result: Result) -> Iterator[str]:
@@ -132,7 +132,7 @@ def _text(result: Result) -> Iterator[str]:
         said = Utterance(
             entries[0].start, entries[-1].end, speaker, " ".join(e.text for e in entries).strip()
         )
-        yield f"[{clock(said.start)} - {clock(said.end)}] {label_of(said)}"
+        yield f"[{clock(said.start)} - {clock(said.end)}] {_caption(said)}"
 
 
 def _json(result: Result) -> Iterator[str]:

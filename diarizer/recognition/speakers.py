@@ -55,11 +55,8 @@ def speaker_frames(spectrogram: Spectrogram, speech: Array, background: GMM | No
 
 
 def enrolment_of(spectrogram: Spectrogram, speech: Array, prior: Prior) -> Enrolment:
-    return Enrolment(
-        *prior.universal_background.statistics(
-            speaker_frames(spectrogram, speech, prior.universal_background)
-        )
-    )
+    background = prior.universal_background
+    return Enrolment(*background.statistics(speaker_frames(spectrogram, speech, background)))
 
 
 class Recognizer:
