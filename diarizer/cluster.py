@@ -23,7 +23,7 @@ class SpeakerModel(Protocol[Speaker]):
         """Fit each speaker to its share, and drop those left with too little."""
 
     def divergences(self, speakers: list[Speaker]) -> Array:
-        """The symmetric KL divergence of every pair."""
+        """How far apart each two are, such as by the symmetric KL divergence."""
 
     def merge(self, a: Speaker, b: Speaker) -> tuple[Speaker, float]:
         """One speaker for both, and by how much that raises the evidence."""

@@ -20,6 +20,6 @@ def checked_speech(segmenter: Segmenter, features: Features) -> Array:
         is_array = isinstance(speech, np.ndarray)
         found = f"{speech.dtype} of shape {speech.shape}" if is_array else f"a {type(speech).__name__}"
         raise ValueError(
-            f"a segmenter must return an array of {features.frames} booleans, one for each frame; got {found}"
+            f"a segmenter must return a NumPy array of {features.frames} booleans, one for each frame; got {found}"
         )
     return speech

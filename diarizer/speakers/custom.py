@@ -61,7 +61,7 @@ class CheckedModel:
     def divergences(self, speakers: list[Any]) -> Array:
         found, shape = self._model.divergences(speakers), (len(speakers), len(speakers))
         is_right = _is_array(found, shape, "iuf") and not np.isnan(found).any()
-        _require(is_right, "divergences", f"an array of shape {shape}, without NaN")
+        _require(is_right, "divergences", f"a NumPy array of shape {shape}, without NaN")
         return found
 
     def merge(self, a: Any, b: Any) -> tuple[Any, float]:
@@ -78,7 +78,11 @@ class CheckedModel:
             _is_array(confidences, (self._frames,), "iuf")
             and 0 <= confidences.min() <= confidences.max() <= 1
         )
-        _require(is_right, "labels", f"{self._frames} confidences from 0 to 1, one for each frame of speech")
+        _require(
+            is_right,
+            "labels",
+            f"a NumPy array of {self._frames} confidences from 0 to 1, one for each frame of speech",
+        )
         return self._indices(labels, "labels", 0, len(speakers) - 1), confidences
 
     def overlaps(self, speakers: list[Any], labels: Array) -> Array:
@@ -89,6 +93,8 @@ class CheckedModel:
     def _indices(self, found: Array, method: str, low: int, high: int) -> Array:
         is_right = _is_array(found, (self._frames,), "iu") and low <= found.min() <= found.max() <= high
         _require(
-            is_right, method, f"{self._frames} integers from {low} to {high}, one for each frame of speech"
+            is_right,
+            method,
+            f"a NumPy array of {self._frames} integers from {low} to {high}, one for each frame of speech",
         )
         return found.astype(np.int64)

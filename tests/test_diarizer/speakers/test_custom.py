@@ -84,3 +84,8 @@ def test_other_mistakes_are_named():
         turns(with_method("merge", None))
     with pytest.raises(ValueError, match="speaker_model or method, not both"):
         turns(Thirds, method="paper")
+
+
+def test_lists_of_the_right_length_are_told_to_be_arrays():
+    with pytest.raises(ValueError, match="must return a NumPy array of 300 confidences"):
+        turns(with_method("labels", lambda *_: ([0] * 300, [1.0] * 300)))
