@@ -24,7 +24,6 @@ from diarizer.output.formats import FORMATS
 from diarizer.pipeline import Pipeline
 from diarizer.prior import Prior, as_prior
 from diarizer.recognition.speakers import Recognizer
-from diarizer.server.workers import Reviewers
 from diarizer.settings import Method, Settings
 from diarizer.speakers import bayes
 from gmmspec import Array, BackendName
@@ -73,7 +72,9 @@ def model_options(prior: Path | None, voices: Path | None, backend: BackendName)
     return Settings(prior=prior, voices=voices, backend=backend)
 
 
-def reviewers(prior: Path | None, backend: BackendName) -> Reviewers:
+def reviewers(prior: Path | None, backend: BackendName) -> Any:
+    from diarizer.server.workers import Reviewers  # It needs the serve extra, and the other adapters do not.
+
     return Reviewers(Settings(prior=prior, backend=backend))
 
 

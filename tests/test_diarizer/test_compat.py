@@ -100,6 +100,18 @@ def test_modules_are_attributes_and_nothing_heavy_is_imported():
     assert out.split() == ["find_speech", "True"]
 
 
+def test_the_adapters_need_no_extra():
+    out, _ = finish(
+        start_python("""
+            import sys
+            sys.modules["threadpoolctl"] = sys.modules["aiohttp"] = None
+            from diarizer.pipeline import speaker_model
+            print(speaker_model.__name__)
+        """)
+    )
+    assert out.split() == ["speaker_model"]
+
+
 @pytest.mark.parametrize("method", ["bayes", "paper"])
 def test_the_steps_of_the_notebook(method):
     from diarizer.speech import find_speech
