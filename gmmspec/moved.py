@@ -10,6 +10,11 @@ from types import ModuleType
 OldPaths = Mapping[str, Mapping[str, str]]
 
 
+def now_in(home: str, names: str) -> dict[str, str]:
+    """A part of such a table: some names, with spaces between them, that have all moved to one module."""
+    return dict.fromkeys(names.split(), home)
+
+
 def keep_old_paths(table: OldPaths) -> None:
     """Make every name in the table importable from its old module. Nothing is imported before it is asked for.
 

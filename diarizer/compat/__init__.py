@@ -4,26 +4,21 @@ A name whose arguments have changed leads to an adapter in this package.
 """
 
 from diarizer.compat.prior import keep_old_prior
-from gmmspec.moved import keep_old_paths
-
-
-def _at(home: str, names: str) -> dict[str, str]:
-    return dict.fromkeys(names.split(), home)
-
+from gmmspec.moved import keep_old_paths, now_in
 
 OLD_PATHS = {
     "diarizer.annotations": {
-        **_at("diarizer.transcripts.annotations", "Row read_rttm read_regions regions_of"),
+        **now_in("diarizer.transcripts.annotations", "Row read_rttm read_regions regions_of"),
         "read_text": "diarizer.text",
     },
     "diarizer.arrays.cli": {
-        **_at("diarizer.cli.sources", "ArrayFile Sources Backend"),
+        **now_in("diarizer.cli.sources", "ArrayFile Sources Backend"),
         "locate": "diarizer.cli.locate",
         "separate": "diarizer.cli.separate",
     },
     "diarizer.arrays.listening": {
         "Signatures": "diarizer.features.recording:SteeredResponses",
-        **_at("diarizer.compat.adapters", "Listener nearness"),
+        **now_in("diarizer.compat.adapters", "Listener nearness"),
     },
     "diarizer.arrays.picture": {"draw_track": "diarizer.output.azimuths"},
     "diarizer.arrays.seated": {"SeatedModel": "diarizer.compat.adapters"},
@@ -33,15 +28,15 @@ OLD_PATHS = {
     },
     "diarizer.arrays.stft": {"in_whole": "diarizer.arrays.stft:padded_to_multiple"},
     "diarizer.audio": {
-        **_at("diarizer.audio.recording", "MOST_HOURS MOST_CHANNELS path_of label_of refuse_if_too_long"),
-        **_at("diarizer.audio.samples", "check_rate as_float finite as_frame"),
+        **now_in("diarizer.audio.recording", "MOST_HOURS MOST_CHANNELS path_of label_of refuse_if_too_long"),
+        **now_in("diarizer.audio.samples", "check_rate as_float finite as_frame"),
         "drained": "diarizer.audio.resample",
         "mono": "diarizer.compat.adapters",
         "mixed": "diarizer.audio.channels",
         "wav_writer": "diarizer.audio.wav",
     },
     "diarizer.batch": {
-        **_at("diarizer.corpus.jobs", "STANDARD_STREAM Job find_jobs one_job as_file"),
+        **now_in("diarizer.corpus.jobs", "STANDARD_STREAM Job find_jobs one_job as_file"),
         "ResultFolder": "diarizer.corpus.destination",
         "Destination": "diarizer.compat.adapters",
     },
@@ -51,86 +46,86 @@ OLD_PATHS = {
         "BayesModel": "diarizer.compat.adapters",
     },
     "diarizer.commands": {
-        **_at("diarizer.cli.common", "PriorFile Workers Scheduler summarise exit_if_failed"),
-        **_at("diarizer.output.console", "note print_text"),
+        **now_in("diarizer.cli.common", "PriorFile Workers Scheduler summarise exit_if_failed"),
+        **now_in("diarizer.output.console", "note print_text"),
     },
     "diarizer.cues": {
-        **_at("diarizer.segmentation.cues", "noise_floor cues_above_noise speech_cues"),
+        **now_in("diarizer.segmentation.cues", "noise_floor cues_above_noise speech_cues"),
         "STEP": "diarizer.segmentation.cues:CUE_FRAMES",
         "BANDS": "diarizer.segmentation.cues:TELEPHONE_BANDS",
     },
-    "diarizer.feature_files": _at("diarizer.features.files", "is_feature_file read_features"),
+    "diarizer.feature_files": now_in("diarizer.features.files", "is_feature_file read_features"),
     "diarizer.features": {
-        **_at("diarizer.features.filterbank", "HOP BANDS SILENCE bands_between log_energies"),
+        **now_in("diarizer.features.filterbank", "HOP BANDS SILENCE bands_between log_energies"),
         "WINDOW": "diarizer.features.filterbank:FRAME_SAMPLES",
-        **_at("diarizer.features.spectrogram", "Floored without_holes"),
-        **_at("diarizer.features.cepstral", "deltas gaussianize"),
+        **now_in("diarizer.features.spectrogram", "Floored without_holes"),
+        **now_in("diarizer.features.cepstral", "deltas gaussianize"),
         "running_mean": "diarizer.features.windows",
     },
-    "diarizer.live.access": _at("diarizer.server.access", "is_loopback objection"),
+    "diarizer.live.access": now_in("diarizer.server.access", "is_loopback objection"),
     "diarizer.live.cli": {
-        **_at("diarizer.cli.common", "Token Positive"),
+        **now_in("diarizer.cli.common", "Token Positive"),
         "serve": "diarizer.cli.serve",
         "stream": "diarizer.cli.stream",
     },
-    "diarizer.live.client": _at("diarizer.server.client", "Event socket_url paced converse"),
-    "diarizer.live.connection": _at("diarizer.server.connection", "MOST_MESSAGE_BYTES stream"),
+    "diarizer.live.client": now_in("diarizer.server.client", "Event socket_url paced converse"),
+    "diarizer.live.connection": now_in("diarizer.server.connection", "MOST_MESSAGE_BYTES stream"),
     "diarizer.live.hearing": {
-        **_at("diarizer.live.frontend", "STEP Excerpt embed"),
+        **now_in("diarizer.live.frontend", "STEP Excerpt embed"),
         "hear": "diarizer.live.frontend:step_together",
         "Ear": "diarizer.compat.adapters",
     },
-    "diarizer.live.pcm": _at("diarizer.audio.pcm", "ENCODINGS Converter"),
-    "diarizer.live.review": _at("diarizer.compat.adapters", "USUAL_CEPSTRUM live_offset"),
+    "diarizer.live.pcm": now_in("diarizer.audio.pcm", "ENCODINGS Converter"),
+    "diarizer.live.review": now_in("diarizer.compat.adapters", "USUAL_CEPSTRUM live_offset"),
     "diarizer.live.server": {"serve": "diarizer.server.app"},
     "diarizer.live.service": {
-        **_at("diarizer.server.service", "Limits Service"),
+        **now_in("diarizer.server.service", "Limits Service"),
         "ModelOptions": "diarizer.compat.adapters:model_options",
     },
     "diarizer.live.session": {"Models": "diarizer.compat.adapters:models"},
     "diarizer.live.stages": {
-        **_at("diarizer.server.workers", "LOWEST_PRIORITY quiet_threads Scorer warm_up"),
+        **now_in("diarizer.server.workers", "LOWEST_PRIORITY quiet_threads Scorer warm_up"),
         "Reviewers": "diarizer.compat.adapters:reviewers",
     },
     "diarizer.live.upload": {"upload": "diarizer.server.upload"},
-    "diarizer.output.formats": _at("diarizer.compat.adapters", "SUFFIXES COMBINABLE"),
-    "diarizer.output.text": _at("diarizer.text", "without_controls one_line printable"),
-    "diarizer.paper": _at("diarizer.speakers.paper", "CEPSTRA Speaker PaperModel"),
+    "diarizer.output.formats": now_in("diarizer.compat.adapters", "SUFFIXES COMBINABLE"),
+    "diarizer.output.text": now_in("diarizer.text", "without_controls one_line printable"),
+    "diarizer.paper": now_in("diarizer.speakers.paper", "CEPSTRA Speaker PaperModel"),
     "diarizer.pipeline": {
-        **_at("diarizer.compat.adapters", "speaker_range check_channels speaker_model"),
+        **now_in("diarizer.compat.adapters", "speaker_range check_channels speaker_model"),
         "clustered": "diarizer.speakers.labels",
     },
     "diarizer.recognition.cli": {
         "Folder": "diarizer.cli.common:VoicesFolder",
-        **_at("diarizer.cli.voices", "voices_app list_ remove"),
+        **now_in("diarizer.cli.voices", "voices_app list_ remove"),
         "enroll": "diarizer.cli.enroll",
         "identify": "diarizer.cli.identify",
     },
     "diarizer.repeats": {"first_hearings": "diarizer.speakers.repeats:first_occurrences"},
     "diarizer.result": {"Diarization": "diarizer.output.diarization"},
     "diarizer.scoring": {
-        **_at("diarizer.transcripts.scoring", "Span Errors errors"),
-        **_at("diarizer.corpus.scoring", "score_files table"),
+        **now_in("diarizer.transcripts.scoring", "Span Errors errors"),
+        **now_in("diarizer.corpus.scoring", "score_files table"),
     },
-    "diarizer.speech": _at(
+    "diarizer.speech": now_in(
         "diarizer.segmentation.speech",
         "MOST_EVIDENCE THRESHOLD ratios smoothed is_certain decided find_speech",
     ),
     "diarizer.transcripts": {
-        **_at("diarizer.transcripts.lines", "Piece Line"),
+        **now_in("diarizer.transcripts.lines", "Piece Line"),
         "read_transcript": "diarizer.transcripts.reader",
         "attribute": "diarizer.transcripts.attribution",
     },
     "diarizer.turns": {
-        **_at("diarizer.result", "DiarizationWarning Turn Utterance joined"),
-        **_at("diarizer.features.windows", "runs split_evenly"),
+        **now_in("diarizer.result", "DiarizationWarning Turn Utterance joined"),
+        **now_in("diarizer.features.windows", "runs split_evenly"),
         "turns_from": "diarizer.segmentation.turns",
         "stretches": "diarizer.segmentation.turns:labelled_turns",
     },
     "diarizer.voices": {
-        **_at("diarizer.features.embedding", "BLOCK Blocks Background VoiceSpace"),
+        **now_in("diarizer.features.embedding", "BLOCK Blocks Background VoiceSpace"),
         "WINDOW": "diarizer.features.embedding:UNIT_FRAMES",
-        **_at("diarizer.features.voice", "MARGIN mean_cepstrum voice_features features_of"),
+        **now_in("diarizer.features.voice", "MARGIN mean_cepstrum voice_features features_of"),
         "Features": "diarizer.features.voice:VoiceFeatures",
     },
 }
