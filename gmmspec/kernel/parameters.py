@@ -113,7 +113,7 @@ class ArrayParameter(Parameter):
             if lengths[axis] != (values.setdefault(size, lengths[axis]) if is_named else size):
                 raise self._wrong_shape(value, values)
         if not value.flags.carray:  # Contiguous, aligned and writeable.
-            self._check_layout(value)
+            values[self.name] = self._usable(value)
 
     def _bind_dtype(self, dtype: np.dtype[Any], values: Values) -> None:
         wanted = self.fixed_dtype
@@ -124,11 +124,14 @@ class ArrayParameter(Parameter):
         if dtype != wanted:
             raise TypeError(f"{self.name} must be {wanted}, not {dtype}")
 
-    def _check_layout(self, value: Array) -> None:
-        if not (value.flags.c_contiguous and value.flags.aligned):
-            raise ValueError(f"{self.name} must be C-contiguous and aligned; give its .copy()")
+    def _usable(self, value: Array) -> Array:
+        if not value.flags.c_contiguous:
+            raise ValueError(f"{self.name} must be C-contiguous; give its .copy()")
         if self.is_written:
-            raise ValueError(f"{self.name} is read-only, but the kernel writes to it")
+            fault = "not aligned" if value.flags.writeable else "read-only"
+            raise ValueError(f"{self.name} is {fault}, but the kernel writes to it")
+        # An array that came through Dask can lie at any address, which its owner has no say in.
+        return value if value.flags.aligned else value.copy()
 
     def _wrong_shape(self, value: Array, values: Values) -> ValueError:
         axes = (f"{size}={values[size]}" if size in values else str(size) for size in self.shape)

@@ -1,6 +1,7 @@
 """The mixtures' own kinds of kernel parameter: frames, a mixture, the arithmetic, and statistics."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -50,9 +51,11 @@ class MixtureIn(Parameter):
     def bind(self, value: Any, values: Values) -> None:
         if not isinstance(value, Mixture) or value.form != self._form:
             raise TypeError(f"{self.name} must be a Mixture of the form {self._form}")
-        values[self.name] = value
         for array in self._arrays:
-            array.bind(getattr(value, array.name), values)
+            array.bind(given := getattr(value, array.name), values)
+            if values[array.name] is not given:  # It was not aligned.
+                value = replace(value, **{array.name: values[array.name]})
+        values[self.name] = value
 
 
 class Arithmetic(Parameter):

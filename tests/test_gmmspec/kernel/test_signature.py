@@ -1,13 +1,15 @@
 """Arguments that C would misread never reach it, and a declaration that makes no sense is refused at once."""
 
+import pickle
 import re
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import clusters
 
-from gmmspec import Constant, In, InOut, Out, Scalar, Scratch, Size, Template, Variant, declared_kernels
+from gmmspec import GMM, Constant, In, InOut, Out, Scalar, Scratch, Size, Template, Variant, declared_kernels
 from gmmspec.kernel.signature import Signature
 
 SIGNATURE = Signature(
@@ -142,3 +144,18 @@ def test_a_senseless_declaration_is_refused(declare, make, cause):
 def test_a_missing_template_is_named_when_it_is_declared(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"absent\.c\.j2"):
         Template("openmp", tmp_path / "absent.c.j2")
+
+
+def test_inputs_that_a_transport_left_unaligned_still_work():
+    def unaligned(value):
+        buffers = []
+        pickled = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+        return pickle.loads(pickled, buffers=[memoryview(b"." + bytes(each))[1:] for each in buffers])
+
+    values = SIGNATURE.bind(list((GOOD | {"points": unaligned(POINTS)}).values()))
+    assert not unaligned(POINTS).flags.aligned
+    assert values["points"].flags.aligned
+    frames = clusters(3, 11, 300)[0]
+    gmm = GMM(3, 11, "full").train(frames, 2)
+    np.testing.assert_array_equal(unaligned(gmm).score(unaligned(frames)), gmm.score(frames))
+    np.testing.assert_array_equal(unaligned(gmm).train(frames, 1).means, gmm.train(frames, 1).means)
