@@ -187,7 +187,7 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
             self.n_threads,
             self.reg_covar,
             self.covariance_type,
-            *(a.tobytes() for a in shown),
+            *map(np.ndarray.tobytes, shown),
         ]
         if (known := _views.get(self)) is None or known[0] != state:
             known = _views[self] = (state, self._new_gmm(*shown[1].shape)._with(self._mixture_behind(*shown)))

@@ -41,11 +41,10 @@ def run_first_usable(
     # GPUs and their compilers vary too much to take even a tested kernel on trust.
     is_trusted = kernel.tested and backend is not CUDA
     faults: dict[str, str] = {}
-    passed_over = len(ranking) < len(kernel.variants(backend.name))
     for variant in ranking:
         if kernel.admits and not kernel.admits(variant, values):
-            passed_over = True
-        elif not is_trusted and (fault := _fault(kernel, backend, variant, threads, values)):
+            continue
+        if not is_trusted and (fault := _fault(kernel, backend, variant, threads, values)):
             faults[variant.name] = fault
         else:
             if (
@@ -56,8 +55,8 @@ def run_first_usable(
                     warnings.warn(note, FallbackWarning, stacklevel=6)
             return kernel.execute(backend, variant, threads, values, False)
     cause = next(iter(faults.values()), "each one failed when it was measured, or does not suit this call")
-    # A variant that was passed over here may serve another call.
-    error = UnsuitedCallError if passed_over else BackendError
+    # A variant that was passed over here, and not found faulty, may serve another call.
+    error = UnsuitedCallError if len(faults) < len(kernel.variants(backend.name)) else BackendError
     raise error(f"no {backend.name} variant works for {kernel.problem_of(values)}: {cause}")
 
 

@@ -1,5 +1,7 @@
 """`Kernel`: a declaration, and all that a user can do with it."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,6 +49,10 @@ class Kernel(Declaration):
         Given `problem`, the ranking is that one's. Given `threads`, so many run in place of the engine's.
         """
         return dispatch.run_best(self, engine, self.signature.bind(arguments), problem, threads)
+
+    def repeated(self, engine: Engine, *arguments: Any) -> Callable[[], Any]:
+        """As `run`, for a loop that changes only the contents of its arrays. They are checked once, here."""
+        return partial(dispatch.run_best, self, engine, self.signature.bind(arguments), None, 0)
 
     def problem(
         self, M: int = 1, D: int = 1, N: int = 1, *, dtype: str | None = None, separated: bool = False

@@ -1,5 +1,7 @@
 """k-means, drawing random numbers as scikit-learn does, so that one seed gives one start in both."""
 
+from functools import partial
+
 import numpy as np
 
 from gmmspec.backends.engine import Engine
@@ -67,32 +69,35 @@ class KMeans:
         frames, count, many = self._frames, len(centres), len(self._frames) > _LEAST_FRAMES
         labels = np.full(padded(len(frames)), count, np.int32)
         margins = np.zeros(len(labels), frames.dtype)
+        # The centres change in place, so that the calls of the kernel need to be set up only once.
         centres, sums = centres - self._origin, np.zeros((count, frames.dimensions + 1))
+        assign = ASSIGN.repeated(self._engine, *self._all, centres, labels, None)
+        assign_with_margins = partial(ASSIGN.run, self._engine, *self._all, centres, labels, margins)
         surveyed, allowance, last_reach, least_weight, settled = centres, 0.0, np.inf, 0.0, False
-        undecided, few, few_labels = np.empty(0, int), self._all, labels
+        undecided, assign_few, few_labels = np.empty(0, int), assign, labels
         for step in range(_MOST_STEPS + 1):
             if allowance and _reach(surveyed, centres) < allowance:
-                changes, moved = ASSIGN.run(self._engine, *few, centres, few_labels, None)
+                changes, moved = assign_few()
                 labels[undecided] = few_labels[: len(undecided)]
             else:
                 allowance = _STEPS_AHEAD * last_reach
                 share = (margins[: len(frames) : 97] < allowance).mean() if many else 1
                 survey = share < _UNDECIDED_SHARE
-                wanted = margins if survey or (many and step % 16 == 1) else None
-                changes, moved = ASSIGN.run(self._engine, *self._all, centres, labels, wanted)
+                changes, moved = assign_with_margins() if survey or (many and step % 16 == 1) else assign()
                 undecided = np.flatnonzero(margins[: len(frames)] < allowance) if survey else undecided[:0]
                 if moved and len(undecided):
-                    surveyed, few = centres, self._packed(frames[undecided])
+                    surveyed, few = centres.copy(), self._packed(frames[undecided])
                     few_labels = np.resize(labels[undecided], padded(len(undecided)))
+                    assign_few = ASSIGN.repeated(self._engine, *few, centres, few_labels, None)
                 else:
                     allowance = 0
             if settled or not moved or step == _MOST_STEPS:
                 break
             sums += changes
-            weights, previous = sums[:, -1:], centres
+            weights, previous = sums[:, -1:], centres.copy()
             # Below it, a cluster is empty but for rounding.
             least_weight = least_weight or 1e-12 * weights.max()
-            centres = np.divide(sums[:, :-1], weights, out=centres.copy(), where=weights > least_weight)
+            np.divide(sums[:, :-1], weights, out=centres, where=weights > least_weight)
             shifts = (centres - previous).ravel()
             last_reach = _reach(previous, centres) if many else np.inf
             settled = np.einsum("i,i", shifts, shifts) <= tolerance

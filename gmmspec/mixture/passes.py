@@ -1,7 +1,7 @@
 """A pass over frames as the models ask for it: on the right device, in enough digits, with bad input named."""
 
 from dataclasses import replace
-from itertools import accumulate as running_total
+from functools import lru_cache
 from math import isfinite
 from typing import Any
 
@@ -81,6 +81,12 @@ def accumulate(
     return accumulate(engine, frames, mixture, mixture.means, like)
 
 
+@lru_cache(maxsize=64)
+def _starts(sizes: tuple[int, ...]) -> Array:
+    """Where each of some mixtures starts when they lie side by side, and where the last ends."""
+    return np.cumsum([0, *sizes], dtype=np.int64)
+
+
 def score(
     engine: Engine,
     frames: Frames,
@@ -94,7 +100,7 @@ def score(
     For a single mixture it also fills `labels`, (N,), and `posteriors`, (N, M), if they are given.
     """
     together = Mixture.concatenate(mixtures)
-    starts = np.array([0, *running_total(len(mixture.weights) for mixture in mixtures)])
+    starts = _starts(tuple([len(mixture.weights) for mixture in mixtures]))
     kernel, arithmetic = SCORES[together.form], arithmetic_for(together, frames.dtype)
     components, dimensions = together.means.shape
     problem = Problem(kernel.name, _TYPE_NAMES[arithmetic.itemsize], components, dimensions, len(frames))

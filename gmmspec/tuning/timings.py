@@ -88,4 +88,6 @@ def read_timings(path: FilePath) -> list[Timing]:
 def shipped_timings() -> list[Timing]:
     """The results in `variants_db/`."""
     folder = Path(str(resources.files("gmmspec.variants_db")))
-    return [timing for path in sorted(folder.glob("*.json")) for timing in read_timings(path)]
+    # Every process reads them, so the checks of `read_timings` are left to the tests.
+    documents = (json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json")))
+    return [Timing(*row) for document in documents for row in document["rows"]]

@@ -25,8 +25,8 @@ class FramesIn(Parameter):
         if not isinstance(value, Frames):
             raise TypeError(f"{self.name} must be Frames, not {type(value).__name__}")
         values[self.name] = value
-        values["stored"] = values["real"] = value.dtype
-        values["frame_count"], values["dimensions"] = len(value), value.dimensions
+        values["stored"] = values["real"] = value.data.dtype
+        values["frame_count"], values["dimensions"] = len(value), value.data.shape[1]
 
 
 class MixtureIn(Parameter):

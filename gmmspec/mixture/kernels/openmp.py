@@ -76,6 +76,9 @@ def score(
     model = _model_arguments(mixture, mixture.centre.astype(arithmetic).astype(float), launch.variant.centred)
     flops = flops_per_frame(mixture.form, *mixture.means.shape)
     for first, piece, threads in short_calls(launch, frames, flops):
-        details = (None if array is None else array[first:] for array in (labels, posteriors))
+        details = (
+            None if labels is None else labels[first:],
+            None if posteriors is None else posteriors[first:],
+        )
         rows = (len(starts) - 1, starts, log_likelihoods[:, first:], log_likelihoods.shape[1])
         launch.program.call("score", *piece, *model, *rows, *details, threads)

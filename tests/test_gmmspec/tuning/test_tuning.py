@@ -177,7 +177,8 @@ def test_a_database_and_an_export_of_format_1_open(database):
 
 def test_shipped_timings_are_of_the_present_variants():
     kernels = declared_kernels()
-    assert shipped_timings()
+    files = sorted((STORED.parents[1] / "variants_db").glob("*.json"))
+    assert shipped_timings() == [timing for file in files for timing in read_timings(file)] != []
     for timing in shipped_timings():
         assert timing.template_version == kernels[timing.form].version
         assert timing.variant in {variant.name for variant in kernels[timing.form].variants(timing.backend)}
