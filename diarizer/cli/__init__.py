@@ -1,5 +1,6 @@
 """The `diarize` command. Each subcommand is a module of this package."""
 
+import gc
 from importlib.metadata import version
 from pathlib import Path
 
@@ -47,4 +48,5 @@ app["--help"].group = app["--version"].group = Group.create_ordered("About")
 
 
 def main() -> None:
+    gc.freeze()  # What the imports made lives to the end. Searching it for garbage would slow a short run by a tenth.
     run_command("diarize", app, hyphen=STANDARD_STREAM)
