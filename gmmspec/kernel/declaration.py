@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from math import prod
+from types import CodeType
 from typing import Any
 
 from gmmspec.backends import NUMPY
@@ -20,13 +21,11 @@ CHECKED_FRAMES = 401  # The N of a quick check. It is a prime, so that the last 
 _DEFAULT_KEY = ("M", "D", "N")
 
 
-def _source_of(function: Callable[..., Any]) -> str:
-    """Empty where Python does not have it, as for a built-in function."""
-    import inspect
-
-    with suppress(OSError, TypeError):
-        return inspect.getsource(function)
-    return ""
+def _described(code: object) -> str:
+    """A function's bytecode, or a constant in it, as text that is the same in every process."""
+    if isinstance(code, CodeType):
+        return f"{code.co_code.hex()} {code.co_names} {[_described(each) for each in code.co_consts]}"
+    return repr(sorted(map(repr, code))) if isinstance(code, frozenset) else repr(code)
 
 
 class Declaration:
@@ -61,7 +60,7 @@ class Declaration:
             tolerance: The error allowed, as a share of a result's largest magnitude. By default it is 2e-4 in
                 float32 and 1e-9 in float64.
             version: Timings count only for the version that they were taken of. By default it changes with the
-                templates' text, the variants, and the source code of the reference and the example.
+                templates' text, the variants, and the code of the reference and the example.
             tested: Says that tests cover every variant, so that on the CPU none is checked before its first use.
             admits: Whether a variant suits the `Values` of a call. By default all do.
             first_check: Makes the arguments on which a variant is checked before its first use, from the `Values`
@@ -119,7 +118,7 @@ class Declaration:
     def version(self) -> int:
         if self._version is None:
             texts = [each.file.text_with_includes() + repr(each.variants) for each in self.templates]
-            texts += [_source_of(self.reference), _source_of(self.example)]
+            texts += [_described(getattr(each, "__code__", None)) for each in (self.reference, self.example)]
             self._version = int(hashlib.sha256("\0".join(texts).encode()).hexdigest()[:12], 16) + 1
         return self._version
 

@@ -53,7 +53,7 @@ class Trial:
         return any(self.values.get(size) == 0 for size in self._signature.sizes)
 
     def admits(self, variant: Variant) -> bool:
-        return not self._admits or self._admits(variant, self.values)
+        return variant is REFERENCE or not self._admits or self._admits(variant, self.values)
 
     def _fresh_values(self) -> Values:
         """With copies of what the kernel changes in place."""

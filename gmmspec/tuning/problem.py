@@ -46,15 +46,19 @@ class Problem(NamedTuple):
         return f"{self.form} {self.dtype} {sizes}{' separated' * self.separated}"
 
 
+def _plain(constant: Any) -> Any:
+    """NumPy's numbers become Python's, and truth values the 1 and 0 that C knows."""
+    constant = constant.item() if isinstance(constant, np.generic) else constant
+    return int(constant) if isinstance(constant, bool) else constant
+
+
 class Variant:
     """One way to build a kernel: a name, and constants that its template sees. They are also its attributes."""
 
     def __init__(self, name: str, /, **constants: int | float | str) -> None:
         if not isinstance(name, str) or not 0 < len(name) <= 100 or name.split() != [name]:
             raise ValueError(f"a variant's name must be a short word such as 'tile-96', got {name!r}")
-        constants = {
-            key: each.item() if isinstance(each, np.generic) else each for key, each in constants.items()
-        }
+        constants = {key: _plain(each) for key, each in constants.items()}
         check_context(constants)
         vars(self).update(constants)
         self.name, self.constants = name, constants

@@ -176,7 +176,7 @@ def test_an_unwritten_result_cannot_pass_for_nan(declare):
 
 def test_a_variant_is_held_only_to_what_it_admits(declare):
     text = declare.text.replace("n < N -", "n < N / 8 * 8 -")
-    kernel = declare(text=text, admits=lambda variant, values: values["N"] % 8 == 0)
+    kernel = declare(text=text, admits=lambda variant, values: variant.flaw and values["N"] % 8 == 0)
     with pytest.warns(FallbackWarning, match="does not suit this call"):
         np.testing.assert_allclose(kernel(TABLE, 3), EXPECTED)
     kernel.verify(kernel.problem(D=3, N=9))
@@ -249,6 +249,15 @@ def test_an_edit_counts_only_from_the_next_declaration(declare):
         edited.tune(problem)
 
 
+def test_a_version_is_the_same_in_every_process_and_needs_no_source_file():
+    code = """
+        from gmmspec import In, Kernel
+        reference = lambda x: [each in {"a", "b", "c", "d"} for each in x]
+        print(Kernel("k", signature=[In("x", "real", "N")], templates=[], reference=reference, example=max).version)
+    """
+    assert len({finish(start_python(code, PYTHONHASHSEED=seed)) for seed in range(3)}) == 1
+
+
 def test_forgetting_takes_the_references_timings_too(declare):
     (kernel := declare()).tune(kernel.problem(D=3, N=50))
     command("gmmspec", "db", "forget")
@@ -266,12 +275,12 @@ def test_editing_a_template_or_what_it_includes_outdates_its_build_and_its_timin
 
 
 def test_a_failure_is_tried_again_once_the_reference_is_mended(declare):
-    def wrong(table, scale):
-        return 1.01 * scale * table.sum(axis=1)
+    def with_factor(factor):  # The version does not see what a reference only refers to.
+        return declare("none", "off", reference=lambda table, scale: factor * scale * table.sum(axis=1))
 
-    problem = declare().problem(D=3, N=50)
-    assert declare("none", "off", reference=wrong).tune(problem).winner == "off"
-    mended = declare("none", "off")
+    problem, wrong, mended = declare().problem(D=3, N=50), with_factor(1.01), with_factor(1)
+    assert wrong.version == mended.version != declare("none", "off").version
+    assert wrong.tune(problem).winner == "off"
     assert mended.tune(problem).winner == "none"
 
 
@@ -280,6 +289,15 @@ def test_a_template_may_use_the_shipped_vectors(declare):
     kernel = declare(text=text)
     np.testing.assert_allclose(kernel(TABLE, 3, backend="openmp"), EXPECTED)
     assert "LANES = " in kernel.source(kernel.problem(D=3))
+
+
+def test_constants_may_be_numpys_numbers_and_truth_values(declare):
+    path = (
+        declare(text=declare.text.replace("scale *", "{{ sign }} * {{ is_on }} * scale *")).templates[0].path
+    )
+    variant = Variant("v", flaw="none", sign=np.int64(1), is_on=True)
+    kernel = declare(text=path.read_text(), templates=[Template("openmp", path, [variant])])
+    np.testing.assert_allclose(kernel(TABLE, 3, backend="openmp"), EXPECTED)
 
 
 def test_a_used_kernel_can_be_sent_to_a_worker(declare):
