@@ -34,7 +34,8 @@ def kernel_names() -> list[str]:
 
 def declared_kernels() -> dict[str, Kernel]:
     """By name: the kernels of gmmspec, and those that installed packages offer as `gmmspec.kernels` entry points."""
-    return {name: find_kernel(name) for name in kernel_names()}
+    own = {kernel.name: kernel for kernel in _OWN}
+    return own | {name: load() for name, load in sorted(_offered().items()) if name not in own}
 
 
 def _from_file(path: Path, name: str) -> Kernel:

@@ -24,7 +24,7 @@ from gmmspec.mixture.kernels.em import SCORES, STATISTICS, THOROUGH_SHAPES
 from gmmspec.mixture.maximisation import FORMS, Covariance
 from gmmspec.tuning import measure, placement, store
 from gmmspec.tuning.location import may_hold_timings
-from gmmspec.tuning.timings import read_timings, write_timings
+from gmmspec.tuning.timings import fastest_first, read_timings, write_timings
 
 app = App(
     name="gmmspec",
@@ -234,7 +234,7 @@ def _tune(
                 kernel, backend, problem, threads, rounds, lambda: progress.advance(task)
             )
             store.add(timings)
-            ranked = sorted((timing.seconds, timing.variant) for timing in timings if timing.seconds)
+            ranked = fastest_first(timings)
             if not ranked:
                 raise BackendError(f"no variant works for {problem}: {_gist(timings[0].error or '?')}")
             for timing in timings:

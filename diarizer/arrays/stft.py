@@ -140,7 +140,7 @@ def phases_only(vectors: Array) -> Array:
     )
 
 
-def random_unit_vectors(rng: np.random.Generator, *shape: int) -> Array:
+def random_unit_vectors(rng: "np.random.Generator", *shape: int) -> Array:
     """Complex ones, along the last axis, for the kernels' examples."""
     vectors = rng.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0]
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))

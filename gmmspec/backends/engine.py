@@ -45,9 +45,8 @@ class Engine:
 
     backend: BackendName = "auto"
     threads: int | None = None
-    prefers_gpu: bool = (
-        False  # Whether `auto` tries the GPU first. `tuning.placement` decides that for a job.
-    )
+    # Whether `auto` tries the GPU first. `tuning.placement` decides that for a job.
+    prefers_gpu: bool = False
 
     def __post_init__(self) -> None:
         if self.backend != "auto" and self.backend not in BY_NAME:

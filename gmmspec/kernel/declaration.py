@@ -15,6 +15,7 @@ from gmmspec.kernel.signature import Signature
 from gmmspec.kernel.template import Template
 from gmmspec.kernel.trial import REFERENCE, Trial
 from gmmspec.tuning.problem import Problem, Variant
+from gmmspec.types import FLOAT_NAMES
 
 CHECKED_FRAMES = 401  # The N of a quick check. It is a prime, so that the last tile or vector is never whole.
 
@@ -79,12 +80,8 @@ class Declaration:
             raise ValueError(f"the shapes of {name} must be a list of (M, D, N), got {shapes!r}")
         self.tested = tested
         self.backends = {template.backend.name for template in self.templates}
-        self._flops, self._tolerance, self._version, self._first_check = (
-            flops,
-            tolerance,
-            version,
-            first_check,
-        )
+        self._flops, self._tolerance = flops, tolerance
+        self._version, self._first_check = version, first_check
         self._template_of: dict[tuple[str, str], Template] = {}
         self._variants: dict[str, tuple[Variant, ...]] = {"numpy": (REFERENCE,)}
         for template in self.templates:
@@ -147,7 +144,7 @@ class Declaration:
 
     def problem_of(self, values: Values) -> Problem:
         m, d, n = [prod([values[size] for size in factors]) or 1 for factors in self.key]
-        return Problem(self.name, "float32" if values["real"].itemsize == 4 else "float64", m, d, n)
+        return Problem(self.name, FLOAT_NAMES[values["real"].itemsize], m, d, n)
 
     def execute(
         self, backend: Backend, variant: Variant, threads: int, values: Values, poisoned: bool

@@ -46,14 +46,13 @@ def run_first_usable(
             continue
         if not is_trusted and (fault := _fault(kernel, backend, variant, threads, values)):
             faults[variant.name] = fault
-        else:
-            if (
-                faults and not kernel.tested
-            ):  # Its author should hear of it. A tested one just does not fit the GPU.
-                for name, cause in faults.items():
-                    note = f"leaving out the variant {name} of {kernel.name}: {cause}"
-                    warnings.warn(note, FallbackWarning, stacklevel=6)
-            return kernel.execute(backend, variant, threads, values, False)
+            continue
+        # A kernel's author should hear of a fault. A tested kernel's only says that it does not fit the GPU.
+        if not kernel.tested:
+            for name, cause in faults.items():
+                note = f"leaving out the variant {name} of {kernel.name}: {cause}"
+                warnings.warn(note, FallbackWarning, stacklevel=6)
+        return kernel.execute(backend, variant, threads, values, False)
     cause = next(iter(faults.values()), "each one failed when it was measured, or does not suit this call")
     # A variant that was passed over here, and not found faulty, may serve another call.
     error = UnsuitedCallError if len(faults) < len(kernel.variants(backend.name)) else BackendError

@@ -5,12 +5,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from gmmspec.types import Array
+from gmmspec.types import FLOAT32, FLOAT64, Array
 
 # All that is known of one call, by name: its arguments, its sizes, and the number type `real`.
 Values = dict[str, Any]
 
-FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _PLAIN_ARRAYS = (np.ndarray, np.memmap)  # Others, such as masked arrays, mean more than their memory holds.
 _WHOLE_NUMBERS = (int, np.integer)
 _NUMBERS = (float, np.floating, *_WHOLE_NUMBERS)

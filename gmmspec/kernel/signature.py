@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 
 from gmmspec.kernel.parameters import (
-    FLOAT32,
-    FLOAT64,
     TYPE_VARIABLES,
     ArrayParameter,
     Constant,
@@ -17,6 +15,7 @@ from gmmspec.kernel.parameters import (
     Size,
     Values,
 )
+from gmmspec.types import FLOAT32, FLOAT64
 
 _RESERVED = ("threads", *TYPE_VARIABLES)
 _C_REALS = {4: "float", 8: "double"}

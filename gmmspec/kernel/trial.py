@@ -85,8 +85,8 @@ class Trial:
         """Raise BackendError unless the variant gives the reference's results."""
         parameters, expected = [*self._signature.results, *self._changed], self._expected
         found = expected if backend is NUMPY else self._outcome(backend, variant, threads)
-        for parameter, *both in zip(parameters, found, expected, strict=True):
-            for name, ours, theirs in parameter.compared(both[0], both[1], self.values):
+        for parameter, found_value, expected_value in zip(parameters, found, expected, strict=True):
+            for name, ours, theirs in parameter.compared(found_value, expected_value, self.values):
                 index = _first_disagreement(ours, theirs, self._tolerance_for(theirs.dtype))
                 if index is not None:
                     element = f"{name}{list(index) if index else ''}"

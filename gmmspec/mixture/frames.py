@@ -7,16 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gmmspec.backends.cuda.array import DeviceArray
-from gmmspec.types import Array
-
-_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+from gmmspec.types import FLOAT32, FLOAT64, Array
 
 
 def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """float32 stays float32; every other kind of number becomes float64."""
     if dtype.kind not in "biuf":
         raise ValueError(f"frames must be real numbers, not {dtype}")
-    return _SINGLE if dtype.kind == "f" and dtype.itemsize == 4 else _DOUBLE
+    return FLOAT32 if dtype.kind == "f" and dtype.itemsize == 4 else FLOAT64
 
 
 def checked_weights(weights: ArrayLike, count: int) -> Array:

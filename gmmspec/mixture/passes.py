@@ -13,13 +13,11 @@ from gmmspec.mixture.frames import Frames
 from gmmspec.mixture.kernels.cuda_frames import is_uploaded
 from gmmspec.mixture.kernels.em import SCORES, STATISTICS
 from gmmspec.mixture.parameters import Mixture, flops_per_frame
-from gmmspec.mixture.precision import DOUBLE, arithmetic_for
+from gmmspec.mixture.precision import arithmetic_for
 from gmmspec.mixture.statistics import Statistics
 from gmmspec.tuning import placement
 from gmmspec.tuning.tune import tune_if_worthwhile
-from gmmspec.types import Array
-
-_TYPE_NAMES = {4: "float32", 8: "float64"}  # `dtype.name` takes as long as a small pass.
+from gmmspec.types import FLOAT64, FLOAT_NAMES, Array
 
 
 def problem_of(mixture: Mixture, dtype: np.dtype[Any], frames: int) -> Problem:
@@ -27,7 +25,7 @@ def problem_of(mixture: Mixture, dtype: np.dtype[Any], frames: int) -> Problem:
     count, dimensions = mixture.means.shape
     # A short pass is over before this question is answered.
     separated = flops_per_frame(mixture.form, count, dimensions) * frames > 1e8 and mixture.separated
-    return Problem(mixture.form, _TYPE_NAMES[dtype.itemsize], count, dimensions, frames, separated)
+    return Problem(mixture.form, FLOAT_NAMES[dtype.itemsize], count, dimensions, frames, separated)
 
 
 def _placed(engine: Engine, kernel: Kernel, problem: Problem, passes: int, frames: Frames | None) -> Engine:
@@ -67,7 +65,7 @@ def accumulate(
     Given `anchors`, (M, D), the sums are about them and in float64, whatever that costs.
     Given `like`, the variant is the one for that problem, which saves compiling another.
     """
-    arithmetic = arithmetic_for(mixture, frames.dtype) if anchors is None else DOUBLE
+    arithmetic = arithmetic_for(mixture, frames.dtype) if anchors is None else FLOAT64
     problem = like or problem_of(mixture, arithmetic, len(frames))
     sums: Statistics = STATISTICS[mixture.form].run(
         engine, frames, mixture, anchors, arithmetic, problem=problem
@@ -103,11 +101,11 @@ def score(
     starts = _starts(tuple([len(mixture.weights) for mixture in mixtures]))
     kernel, arithmetic = SCORES[together.form], arithmetic_for(together, frames.dtype)
     components, dimensions = together.means.shape
-    problem = Problem(kernel.name, _TYPE_NAMES[arithmetic.itemsize], components, dimensions, len(frames))
+    problem = Problem(kernel.name, FLOAT_NAMES[arithmetic.itemsize], components, dimensions, len(frames))
     engine, outputs = _placed(engine, kernel, problem, 1, frames), (log_likelihoods, labels, posteriors)
     kernel.run(engine, frames, together, starts, False, arithmetic, *outputs, problem=problem)
     if log_likelihoods.size and not isfinite(log_likelihoods.min()):
         frames.require_finite()
-        kernel.run(engine, frames, together, starts, True, DOUBLE, *outputs)
+        kernel.run(engine, frames, together, starts, True, FLOAT64, *outputs)
         # A frame can be so far out that even its log-density overflows.
         log_likelihoods[np.isnan(log_likelihoods)] = -np.inf

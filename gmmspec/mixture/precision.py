@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from gmmspec.mixture.parameters import Mixture
-from gmmspec.types import Array
-
-DOUBLE = np.dtype(np.float64)
+from gmmspec.types import FLOAT64, Array
 
 
 def cancellation_limit(dtype: np.dtype[Any], dimensions: int) -> float:
@@ -21,7 +19,7 @@ def cancellation_limit(dtype: np.dtype[Any], dimensions: int) -> float:
 
 def arithmetic_for(mixture: Mixture, dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type to compute in, for frames of `dtype`. Centring cannot help nearly collinear dimensions; digits do."""
-    return DOUBLE if mixture.collinearity > 4 * cancellation_limit(dtype, mixture.means.shape[1]) else dtype
+    return FLOAT64 if mixture.collinearity > 4 * cancellation_limit(dtype, mixture.means.shape[1]) else dtype
 
 
 def needs_centring(mixture: Mixture, arithmetic: np.dtype[Any]) -> bool:

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Self
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-ProgressCallback = Callable[
-    [int, float], object
-]  # It gets the iteration's number and the mean log-likelihood.
+# It gets the iteration's number and the mean log-likelihood.
+ProgressCallback = Callable[[int, float], object]
 
 
 class FitProgress:

@@ -98,13 +98,18 @@ def _timings(backend: Backend) -> dict[str, list[Timing]]:
     }
 
 
+def of_kernel(timings: Iterable[Timing], kernel: Tunable, backend: Backend) -> list[Timing]:
+    """Those that were taken of this kernel as it is now, on this backend."""
+    current = (backend.name, kernel.name, kernel.version)
+    return [t for t in timings if (t.backend, t.form, t.template_version) == current]
+
+
 @cache
 def _sources(kernel: Tunable, backend: Backend) -> list[tuple[str, list[Contest]]]:
-    """Those of `_timings` that are of this kernel as it is now."""
-    current = (backend.name, kernel.name, kernel.version)
+    """The kernel's contests in each source of `_timings`."""
     sources = []
     for name, timings in _timings(backend).items():
-        relevant = [t for t in timings if (t.backend, t.form, t.template_version) == current]
+        relevant = of_kernel(timings, kernel, backend)
         sources.append((name, contests(relevant) if relevant else []))
     return sources
 
@@ -124,13 +129,8 @@ def choose(kernel: Tunable, backend: Backend, key: Problem, threads: int) -> Cho
 @cache
 def disagreements(kernel: Tunable, backend: Backend) -> dict[str, str]:
     """The variants that gave a wrong result on some problem when they were last tuned on it, each with the details."""
-    current = (backend.name, kernel.name, kernel.version)
-    own = _timings(backend)["measured on this device"]
-    latest = {
-        (t.variant, t.problem, t.threads): t
-        for t in own
-        if (t.backend, t.form, t.template_version) == current
-    }
+    own = of_kernel(_timings(backend)["measured on this device"], kernel, backend)
+    latest = {(t.variant, t.problem, t.threads): t for t in own}
     wrong = (timing for timing in latest.values() if DISAGREES in (timing.error or ""))
     return {timing.variant: f"when it was tuned on {timing.problem}, {timing.error}" for timing in wrong}
 

@@ -58,6 +58,11 @@ class Timing:
         )
 
 
+def fastest_first(timings: Iterable[Timing]) -> list[tuple[float, str]]:
+    """The seconds and the name of each variant that ran."""
+    return sorted((timing.seconds, timing.variant) for timing in timings if timing.seconds)
+
+
 def write_timings(path: FilePath, timings: Iterable[Timing]) -> None:
     """Write JSON with one timing to a line, so that a diff shows what changed."""
     columns = json.dumps([field.name for field in fields(Timing)])

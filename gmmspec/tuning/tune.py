@@ -9,7 +9,7 @@ from gmmspec.backends.protocol import Backend
 from gmmspec.errors import BackendError, FallbackWarning, StoreError
 from gmmspec.tuning import choose, measure
 from gmmspec.tuning.problem import Problem, Tunable
-from gmmspec.tuning.timings import Timing
+from gmmspec.tuning.timings import Timing, fastest_first
 
 # Per thread: about a minute, several times what compiling and timing all variants takes.
 _FLOPS_WORTH_TUNING = 3e12
@@ -49,9 +49,9 @@ def _stored(kernel: Tunable, backend: Backend, problem: Problem, threads: int) -
     """The latest timing of each variant on this very problem, or none if they no longer tell the whole truth."""
     from gmmspec.tuning import location, store
 
-    key = (backend.name, threads, kernel.version, problem)
     known = store.read(backend.device().name) if location.may_hold_timings() else []
-    latest = {t.variant: t for t in known if (t.backend, t.threads, t.template_version, t.problem) == key}
+    current = choose.of_kernel(known, kernel, backend)
+    latest = {t.variant: t for t in current if (t.threads, t.problem) == (threads, problem)}
     variants = kernel.variants(backend.name)
     if any(variant.name not in latest for variant in variants):
         return []
@@ -73,7 +73,7 @@ def tune(kernel: Tunable, backend: Backend, problem: Problem, threads: int, agai
     timed_now = not reference
     timings = timings or _measure_and_keep(kernel, backend, problem, threads, rounds=3)
     errors = {timing.variant: timing.error for timing in timings if timing.error}
-    ranked = sorted((timing.seconds, timing.variant) for timing in timings if timing.seconds)
+    ranked = fastest_first(timings)
     if not ranked:
         raise BackendError(f"no {backend.name} variant works for {problem}: {timings[0].error}")
     reference = reference or _measure_and_keep(kernel, NUMPY, problem, threads, rounds=2)

@@ -12,9 +12,9 @@ from gmmspec.mixture.frames import Frames
 from gmmspec.mixture.kernels.cuda_frames import Batch, device_frames_of
 from gmmspec.mixture.kernels.cuda_passes import MOST_BLOCKS, FusedPass, StagedPass
 from gmmspec.mixture.parameters import Form, Mixture, flops_per_frame
-from gmmspec.mixture.precision import DOUBLE, anchors_for
+from gmmspec.mixture.precision import anchors_for
 from gmmspec.mixture.statistics import Statistics
-from gmmspec.types import Array
+from gmmspec.types import FLOAT64, Array
 
 _FLOPS_PER_LAUNCH = 200_000_000_000  # Short enough for Ctrl-C, and for a display's watchdog.
 
@@ -62,7 +62,7 @@ def accumulate(
             work.expect(batch, log_likelihoods, 0, sums + 8 * cells)
             work.add(batch, pairs, log_likelihoods, sums)
             gpu.synchronize()
-        totals = gpu.download(sums, (cells + 1,), DOUBLE)
+        totals = gpu.download(sums, (cells + 1,), FLOAT64)
     table = totals[:-1].reshape(work.rows, -1)[: len(anchors)]
     statistics = _statistics(untied.form, anchors, float(totals[-1]), work.pairs, table)
     return statistics.tied() if mixture.form == "tied" else statistics

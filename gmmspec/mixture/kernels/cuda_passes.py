@@ -70,9 +70,8 @@ class _Pass:
         self._gpu.function(self._module, name)(grid, self._variant.block_size, shared, *arguments)
 
     def _put(self, name: str, values: Array) -> int:
-        with np.errstate(
-            over="ignore"
-        ):  # It shows in the results, and the pass is then run again in float64.
+        # An overflow shows in the results, and the pass is then run again in float64.
+        with np.errstate(over="ignore"):
             return self._memory.put(name, values.astype(self._real, order="C"))
 
 
