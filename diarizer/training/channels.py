@@ -1,0 +1,42 @@
+"""What happens to sound between the microphone and the file: telephone lines and lossy codecs."""
+
+from io import BytesIO
+
+import av
+import numpy as np
+from scipy import signal
+
+from diarizer.audio import RATE, read_audio
+from diarizer.audio.samples import as_frame
+from gmmspec import Array
+
+_MU = 255  # Of G.711.
+# The container, the encoder, and the least and most kilobits a second.
+_CODECS = [("mp3", "libmp3lame", 16, 48), ("ogg", "libopus", 8, 24), ("ipod", "aac", 16, 40)]
+
+
+def telephone(rng: np.random.Generator, sound: Array) -> Array:
+    """Band-limited, sampled at 8 kHz in 8 bits of mu-law, and brought back to 16 kHz at the same level."""
+    band = [rng.uniform(80, 320), rng.uniform(3300, 3900)]
+    band_pass = signal.butter(4, band, "bandpass", fs=RATE // 2, output="sos")
+    narrow = signal.sosfilt(band_pass, signal.resample_poly(sound, 1, 2)).astype(np.float32)
+    full_scale = np.float32(narrow.std() * rng.uniform(6, 30) + 1e-12)
+    compressed = np.log1p(_MU * np.minimum(np.abs(narrow) / full_scale, 1)) / np.float32(np.log1p(_MU))
+    steps = np.rint(compressed * 127) / 127
+    expanded = np.sign(narrow) * np.expm1(steps * np.float32(np.log1p(_MU))) / _MU * full_scale
+    return np.asarray(signal.resample_poly(expanded, 2, 1)[: len(sound)], np.float32)
+
+
+def through_codec(rng: np.random.Generator, sound: Array) -> Array:
+    """Encoded at a low bit rate and decoded again. The samples must lie between -1 and 1."""
+    container_format, encoder, least, most = _CODECS[rng.integers(len(_CODECS))]
+    with av.open(file := BytesIO(), "w", container_format) as container:
+        stream = container.add_stream(encoder, RATE, layout="mono")
+        assert isinstance(stream, av.AudioStream)
+        stream.bit_rate = 8000 * int(rng.integers(least // 8, most // 8 + 1))
+        frame = as_frame(sound, RATE, "mono")
+        frame.pts = 0  # The container then notes the encoder's delay, and the decoder takes it out.
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    file.seek(0)
+    decoded = np.concatenate(list(read_audio(file)))[: len(sound)]
+    return np.pad(decoded, (0, len(sound) - len(decoded)))
