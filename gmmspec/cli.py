@@ -18,6 +18,7 @@ from gmmspec.console import run_command
 from gmmspec.errors import BackendError, StoreError
 from gmmspec.jit.cache import cache_dir
 from gmmspec.jit.compiler import find_compiler
+from gmmspec.jit.render import TEMPLATES
 from gmmspec.kernel import Kernel, Problem
 from gmmspec.mixture.conversion import check_sizes
 from gmmspec.mixture.kernels.em import SCORES, STATISTICS, THOROUGH_SHAPES
@@ -64,7 +65,8 @@ def _shape(kernel: Kernel, *sizes: int | None) -> Shape | None:
         *others, last = (f"-{flag}" for flag in needed)
         raise ValueError(f"give all of {', '.join(others)} and {last}, or none" if others else f"give {last}")
     components, dimensions, frames = (size or 1 for size in sizes)
-    if kernel.tested:
+    # The limits are those of our own templates, and say nothing about a user's.
+    if any(template.path.is_relative_to(TEMPLATES) for template in kernel.templates):
         check_sizes(components, dimensions, "diag")
     return components, dimensions, frames
 

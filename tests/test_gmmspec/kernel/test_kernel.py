@@ -1,5 +1,6 @@
 """A user's own kernel, through the public names alone."""
 
+import shutil
 import warnings
 from contextlib import suppress
 
@@ -360,3 +361,14 @@ def test_the_command_names_what_is_wrong_with_a_kernel_that_is_asked_for(databas
         (["--kernel", "viterbi", "--backend", "cuda"], "no template for the backend cuda"),
     ]:
         assert_refused(command("gmmspec", "autotune", *arguments), cause)
+
+
+def test_the_command_holds_only_our_own_templates_to_the_size_limits(database, tmp_path):
+    text = (
+        (EXAMPLES / "own_kernel.py").read_text().replace("example=example,", "example=example, tested=True,")
+    )
+    (tmp_path / "own.py").write_text(text)
+    shutil.copy(EXAMPLES / "own_kernel.c.j2", tmp_path)
+    sizes = ["-M", 2**21, "-D", 2**16, "-N", 10]
+    assert "variant   openmp" in command("gmmspec", "info", "--kernel", tmp_path / "own.py", *sizes).stdout
+    assert_refused(command("gmmspec", "info", *sizes), "components must be a whole number from 1")
