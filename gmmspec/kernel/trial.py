@@ -49,8 +49,8 @@ class Trial:
 
     @property
     def is_empty(self) -> bool:
-        """Whether passing it would show next to nothing."""
-        return any(self.values.get(size) == 0 for size in self._signature.sizes)
+        """Whether passing it would show next to nothing, because an array has no elements."""
+        return any(self.values.get(size) == 0 for each in self._signature.parameters for size in each.sizes)
 
     def admits(self, variant: Variant) -> bool:
         return variant is REFERENCE or not self._admits or self._admits(variant, self.values)

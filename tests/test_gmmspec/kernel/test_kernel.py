@@ -372,3 +372,15 @@ def test_the_command_holds_only_our_own_templates_to_the_size_limits(database, t
     sizes = ["-M", 2**21, "-D", 2**16, "-N", 10]
     assert "variant   openmp" in command("gmmspec", "info", "--kernel", tmp_path / "own.py", *sizes).stdout
     assert_refused(command("gmmspec", "info", *sizes), "components must be a whole number from 1")
+
+
+def test_a_constant_of_zero_is_checked_only_once(declare):
+    checks = []
+    kernel = declare(
+        signature=[*declare().signature.parameters, Constant("shift")],
+        reference=lambda table, scale, shift: checks.append(shift) or scale * table.sum(axis=1),
+        example=lambda problem: (np.ones((problem.frames, 3)), 1.0, 0),
+    )
+    for _ in range(3):
+        np.testing.assert_allclose(kernel(TABLE, 3, 0, backend="openmp"), EXPECTED)
+    assert checks == [0]
