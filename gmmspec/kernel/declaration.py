@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from math import prod
 from types import CodeType
 from typing import Any
@@ -181,21 +180,25 @@ class Declaration:
             raise ValueError(f"the example must follow the problem, but for {problem} it made {made}")
         return trial
 
-    def small_trial(self, problem: Problem) -> Trial:
-        """On a short example that gets the same build as the problem does."""
+    def _short_trial(self, problem: Problem) -> Trial | None:
+        """None if so short an input is refused or shows nothing, as with a window that is longer."""
         is_compiled_in = any(size in self.signature.compiled_in for size in self.key[2])
-        return self.trial(problem if is_compiled_in else problem._replace(frames=CHECKED_FRAMES))
+        try:
+            trial = self.trial(problem if is_compiled_in else problem._replace(frames=CHECKED_FRAMES))
+        except (ValueError, IndexError):
+            return None
+        return None if trial.is_empty else trial
+
+    def small_trial(self, problem: Problem) -> Trial:
+        """On a short example that gets the same build as the problem does, or else on the problem's own."""
+        return self._short_trial(problem) or self.trial(problem)
 
     def first_trial(self, variant: Variant, values: Values) -> Trial:
         """The one that a variant must pass before it runs this call."""
         if self._first_check:
             return self.trial_on(self._first_check(values))
-        with suppress(ValueError):
-            small = self.small_trial(self.problem_of(values))
-            is_same_build = self.signature.specialization(small.values) == self.signature.specialization(
-                values
-            )
-            if is_same_build and small.admits(variant):
-                return small
+        short, build = self._short_trial(self.problem_of(values)), self.signature.specialization
+        if short and build(short.values) == build(values) and short.admits(variant):
+            return short
         # No example stands for this call, so the call itself is the trial.
         return self._trial_of(values)

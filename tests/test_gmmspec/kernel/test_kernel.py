@@ -384,3 +384,35 @@ def test_a_constant_of_zero_is_checked_only_once(declare):
     for _ in range(3):
         np.testing.assert_allclose(kernel(TABLE, 3, 0, backend="openmp"), EXPECTED)
     assert checks == [0]
+
+
+def window_sums(folder, count, factor):
+    """Sums over windows of 1024 samples, which is more than a quick check has."""
+    (path := folder / "windows.c.j2").write_text("""
+        #include <stdint.h>
+        int windows(const double *x, int64_t count, double *sums, int64_t threads)
+        {
+            for (int64_t k = 0; k < count; k++)
+                for (int i = 0; i < 1024; i++) sums[k] += {{ factor }} * x[k + i];
+            return 0;
+        }""")
+    return Kernel(
+        "windows",
+        signature=[
+            In("x", "float64", "N"),
+            Size("count", count),
+            Out("sums", "float64", "count", zeros=True),
+        ],
+        templates=[Template("openmp", path, [Variant("plain", factor=factor)])],
+        reference=lambda x: np.array([x[k : k + 1024].sum() for k in range(len(x) - 1023)]),
+        example=lambda problem: (np.ones(problem.frames),),
+    )
+
+
+@pytest.mark.parametrize("least", [0, -np.inf], ids=["empty", "refused"])
+def test_a_kernel_that_needs_a_long_input_is_checked_and_tuned_on_one(database, tmp_path, least):
+    wrong, right = (window_sums(tmp_path, lambda sizes: max(sizes["N"] - 1023, least), f) for f in (2, 1))
+    with pytest.raises(BackendError, match="disagrees"):
+        wrong(np.ones(1030), backend="openmp")
+    assert right.tune(right.problem(N=1100)).winner == "plain"
+    assert "int windows" in right.source(right.problem(N=1100))
