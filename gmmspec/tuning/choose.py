@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gmmspec.backends.protocol import Backend
 from gmmspec.errors import FallbackWarning, StoreError
 from gmmspec.tuning.location import may_hold_timings
-from gmmspec.tuning.problem import DISAGREES, Problem, Tunable, Variant
+from gmmspec.tuning.problem import DISAGREES, UNSUITED, Problem, Tunable, Variant
 from gmmspec.tuning.timings import Timing, shipped_timings
 
 # One neighbour's winner is often noise; a few of them agree on what is reliably near the best.
@@ -36,7 +36,9 @@ def contests(timings: Iterable[Timing]) -> list[Contest]:
 
     grouped: dict[tuple[Problem, int], dict[str, list[float | None]]] = defaultdict(lambda: defaultdict(list))
     for timing in timings:
-        grouped[timing.problem, timing.threads][timing.variant].append(timing.seconds)
+        # Such a variant has not failed, and may be the only one that suits another call with this key.
+        if timing.error != UNSUITED:
+            grouped[timing.problem, timing.threads][timing.variant].append(timing.seconds)
     return [
         Contest(*key, {name: median(filter(None, all_)) if all_[-1] else inf for name, all_ in runs.items()})
         for key, runs in grouped.items()

@@ -7,7 +7,7 @@ from math import inf
 
 from gmmspec.backends import CUDA
 from gmmspec.backends.protocol import Backend
-from gmmspec.tuning.problem import Problem, Runnable, Tunable, Variant
+from gmmspec.tuning.problem import UNSUITED, Problem, Runnable, Tunable, Variant
 from gmmspec.tuning.timings import Timing
 
 # Time is linear in N, so a longer problem is timed on this much of it, for each thread.
@@ -42,7 +42,7 @@ def _best_seconds(
 def first_fault(trials: Sequence[Runnable], backend: Backend, variant: Variant, threads: int) -> str | None:
     """Why a variant fails one of the trials that it suits. It must suit the last."""
     if not trials[-1].admits(variant):
-        return "it does not suit this problem"
+        return UNSUITED
     faults = (trial.fault(backend, variant, threads) for trial in trials if trial.admits(variant))
     return next(filter(None, faults), None)
 

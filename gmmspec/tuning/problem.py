@@ -12,6 +12,8 @@ from gmmspec.jit.render import check_context
 
 # How a timing's error says that the variant ran, and gave a wrong result.
 DISAGREES = "disagrees with the reference"
+# The error of a variant that was not run, because its kernel does not admit it for the example.
+UNSUITED = "it does not suit this problem"
 
 
 class Problem(NamedTuple):

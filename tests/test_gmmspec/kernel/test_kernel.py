@@ -416,3 +416,9 @@ def test_a_kernel_that_needs_a_long_input_is_checked_and_tuned_on_one(database, 
         wrong(np.ones(1030), backend="openmp")
     assert right.tune(right.problem(N=1100)).winner == "plain"
     assert "int windows" in right.source(right.problem(N=1100))
+
+
+def test_a_variant_that_did_not_suit_the_tuned_problem_still_serves_its_neighbours(declare):
+    kernel = declare("even", "odd", admits=lambda variant, values: values["N"] % 2 == (variant.name == "odd"))
+    assert kernel.tune(kernel.problem(D=3, N=50, dtype="float64")).errors.keys() == {"odd"}
+    np.testing.assert_allclose(kernel(TABLE[:49], 3, backend="openmp"), EXPECTED[:49])
