@@ -44,6 +44,7 @@ class Declaration:
         version: int | None = None,
         tested: bool = False,
         admits: Callable[[Variant, Values], bool] | None = None,
+        is_accurate: Callable[[Variant, Values], bool] | None = None,
         first_check: Callable[[Values], Sequence[Any]] | None = None,
     ) -> None:
         """Declare a kernel. Nothing is rendered or compiled before it is used.
@@ -63,6 +64,8 @@ class Declaration:
                 templates' text, the variants, and the code of the reference and the example.
             tested: Says that tests cover every variant, so that on the CPU none is checked before its first use.
             admits: Whether a variant suits the `Values` of a call. By default all do.
+            is_accurate: Whether a variant keeps enough digits for a call. Unlike `admits`, it is not asked about
+                examples, so that every variant is checked and timed on them.
             first_check: Makes the arguments on which a variant is checked before its first use, from the `Values`
                 of that use. By default they are a small example.
         """
@@ -73,7 +76,8 @@ class Declaration:
         if not isinstance(templates, Sequence) or not all(isinstance(each, Template) for each in templates):
             raise TypeError(f"the templates of {name} must be a list of Template")
         self.name, self.signature, self.templates = name, Signature(name, signature), tuple(templates)
-        self.reference, self.example, self.admits = reference, example, admits
+        self.reference, self.example = reference, example
+        self.admits, self.is_accurate = admits, is_accurate
         self.key, self.shapes = self._factors(key), tuple(shapes)
         if not all(isinstance(shape, tuple | list) and len(shape) == 3 for shape in self.shapes):
             raise ValueError(f"the shapes of {name} must be a list of (M, D, N), got {shapes!r}")
@@ -157,10 +161,7 @@ class Declaration:
         return signature.packed([parameter.accept(result, values) for parameter, result in results])
 
     def _trial_of(self, values: Values) -> Trial:
-        # What a tested kernel admits is a matter of accuracy, and all its variants manage its examples.
-        return Trial(
-            self.signature, self.execute, values, self._tolerance, None if self.tested else self.admits
-        )
+        return Trial(self.signature, self.execute, values, self._tolerance, self.admits)
 
     def trial_on(self, arguments: Sequence[Any]) -> Trial:
         if not isinstance(arguments, tuple | list):

@@ -44,6 +44,8 @@ def run_first_usable(
     for variant in ranking:
         if kernel.admits and not kernel.admits(variant, values):
             continue
+        if kernel.is_accurate and not kernel.is_accurate(variant, values):
+            continue
         if not is_trusted and (fault := _fault(kernel, backend, variant, threads, values)):
             faults[variant.name] = fault
             continue

@@ -59,10 +59,11 @@ def time_variants(
     threads, breadth = (1, _GPU_BREADTH) if backend is CUDA else (threads, threads)
     device, timed = backend.device(), _timed_version(kernel, problem, breadth)
     small, large = kernel.small_trial(timed), kernel.trial(timed)
-    # Where no tests stand behind a kernel, it is worth looking for a race, which may show only on a large input.
-    checks = [small] if kernel.tested else [small, large]
     faults: dict[Variant, str | None] = {}
     for variant in kernel.variants(backend.name):
+        # Where no tests stand behind a kernel, it is worth looking for a race, which may show only on a large input.
+        is_small_enough = kernel.tested and small.admits(variant) and large.admits(variant)
+        checks = [small] if is_small_enough else [small, large]
         faults[variant] = first_fault(checks, backend, variant, threads)
         advance()
     sound = [variant for variant, fault in faults.items() if not fault]

@@ -67,7 +67,7 @@ def _statistics_kernel(form: Form) -> Kernel:
     def example(problem: Problem, arithmetic: np.dtype[Any] | None = None) -> tuple[Any, ...]:
         return *example_data(form, problem), None, arithmetic or np.dtype(problem.dtype)
 
-    def admits(variant: Variant, values: Values) -> bool:
+    def is_accurate(variant: Variant, values: Values) -> bool:
         wants_centred = values["anchors"] is not None or needs_centring(values["mixture"], values["real"])
         return bool(variant.centred or not wants_centred)
 
@@ -101,7 +101,7 @@ def _statistics_kernel(form: Form) -> Kernel:
         flops=partial(flops_per_frame, form),
         version=_VERSION,
         tested=True,
-        admits=admits,
+        is_accurate=is_accurate,
         first_check=lambda values: example(_small_example(form, values), values["real"]),
     )
 
@@ -119,8 +119,10 @@ def _scores_kernel(form: Form) -> Kernel:
         return frames, mixture, starts, False, arithmetic or frames.dtype, log_likelihoods, None, None
 
     def admits(variant: Variant, values: Values) -> bool:
-        if values["posteriors"] is not None and variant.name.startswith("fused"):
-            return False  # It never stores them.
+        # The fused kernel never stores posteriors.
+        return values["posteriors"] is None or not variant.name.startswith("fused")
+
+    def is_accurate(variant: Variant, values: Values) -> bool:
         wants_centred = values["careful"] or needs_centring(values["mixture"], values["real"])
         return bool(variant.centred or not wants_centred)
 
@@ -153,6 +155,7 @@ def _scores_kernel(form: Form) -> Kernel:
         version=_VERSION,
         tested=True,
         admits=admits,
+        is_accurate=is_accurate,
         first_check=lambda values: example(_small_example(form, values), values["real"]),
     )
 

@@ -175,6 +175,22 @@ def test_an_unwritten_result_cannot_pass_for_nan(declare):
         kernel.verify(kernel.problem(D=3, N=9))
 
 
+def test_a_tested_variant_is_neither_checked_nor_timed_on_what_it_does_not_admit(declare):
+    text = declare.text.replace("n < N -", "n < N / 8 * 8 -")
+    kernel = declare(text=text, admits=lambda variant, values: values["N"] % 8 == 0, tested=True)
+    kernel.verify(kernel.problem(D=3, N=9))
+    assert kernel.tune(kernel.problem(D=3, N=800)).winner == "none"
+    with pytest.raises(BackendError, match="does not suit"):
+        kernel.tune(kernel.problem(D=3, N=801))
+
+
+def test_an_inaccurate_variant_is_timed_but_serves_no_call(declare):
+    kernel = declare("rough", "fine", is_accurate=lambda variant, values: variant.name == "fine")
+    assert kernel.tune(kernel.problem(D=3, N=50)).seconds.keys() == {"rough", "fine"}
+    with pytest.raises(BackendError, match="does not suit"):
+        kernel(TABLE, 3, variant="rough")
+
+
 def test_a_variant_is_held_only_to_what_it_admits(declare):
     text = declare.text.replace("n < N -", "n < N / 8 * 8 -")
     kernel = declare(text=text, admits=lambda variant, values: variant.flaw and values["N"] % 8 == 0)
