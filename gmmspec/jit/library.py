@@ -87,6 +87,8 @@ def compile_c(template: TemplateFile, context: Context, prototype: str = "") -> 
     try:
         library = ctypes.CDLL(str(path))
     except OSError as error:
+        if "undefined symbol" in str(error):  # A shared library links without the functions that it calls.
+            raise TemplateError(f"{template.path} calls a function that is not there: {error}") from None
         raise BackendError(f"cannot load a compiled kernel: {error}") from error
     adopt_runtime(library)
     return Library(library)

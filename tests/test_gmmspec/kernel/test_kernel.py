@@ -438,3 +438,10 @@ def test_a_variant_that_did_not_suit_the_tuned_problem_still_serves_its_neighbou
     kernel = declare("even", "odd", admits=lambda variant, values: values["N"] % 2 == (variant.name == "odd"))
     assert kernel.tune(kernel.problem(D=3, N=50, dtype="float64")).errors.keys() == {"odd"}
     np.testing.assert_allclose(kernel(TABLE[:49], 3, backend="openmp"), EXPECTED[:49])
+
+
+def test_a_function_that_is_not_there_costs_no_other_kernel_its_backend(declare):
+    text = "double nowhere(double);\n" + declare.text.replace("scale *", "nowhere(scale) *")
+    with pytest.warns(FallbackWarning, match="nowhere"):
+        np.testing.assert_allclose(declare(text=text, tested=True)(TABLE, 3), EXPECTED)
+    assert Engine().run(lambda backend: backend) is OPENMP
