@@ -34,6 +34,7 @@ def keep_old_paths(table: OldPaths) -> None:
 def _forward(module: ModuleType, homes: Mapping[str, str]) -> None:
     """Give the module a `__getattr__` that fetches these names from their homes."""
     its_own = vars(module).get("__getattr__")
+    moved = [name for name, home in homes.items() if not home.endswith(":")]
 
     def fetch(name: str) -> object:
         if name in homes:
@@ -41,13 +42,15 @@ def _forward(module: ModuleType, homes: Mapping[str, str]) -> None:
             if renamed and not new_name:
                 return import_module(home)
             return getattr(import_module(home), new_name or name)
+        if name == "__all__":  # Without it, `import *` would take only the names that are still here.
+            return [each for each in vars(module) if not each.startswith("_")] + moved
         if its_own:
             return its_own(name)
         raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
 
     vars(module)["__getattr__"] = fetch
     if "__all__" in vars(module):
-        module.__all__ += [name for name, home in homes.items() if not home.endswith(":")]  # type: ignore[attr-defined]
+        module.__all__ += moved  # type: ignore[attr-defined]
 
 
 class _VanishedModules:

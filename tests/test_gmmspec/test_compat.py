@@ -125,3 +125,15 @@ def test_a_template_loads_by_its_old_name_and_now_refuses_the_wrong_type():
     np.testing.assert_allclose(posteriors, sticky_posteriors(np.log(likelihoods), stay, shares, "numpy"))
     with pytest.raises(TypeError, match="likelihoods of forward_backward must be float64, not float32"):
         kernel.call("forward_backward", 4, 2, likelihoods.astype("f"), stay, shares, posteriors)
+
+
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [
+        ("gmmspec.backends", {"BACKENDS", "CUDA"}),
+        ("gmmspec.tuning.placement", {"gpu_wins", "pycuda_is_installed"}),
+    ],
+)
+def test_a_star_import_takes_the_moved_names_too(module, names):
+    exec(f"from {module} import *", found := {})
+    assert names <= found.keys()
