@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from math import prod
 from types import CodeType
 from typing import Any
@@ -45,6 +44,7 @@ class Declaration:
         version: int | None = None,
         tested: bool = False,
         admits: Callable[[Variant, Values], bool] | None = None,
+        is_accurate: Callable[[Variant, Values], bool] | None = None,
         first_check: Callable[[Values], Sequence[Any]] | None = None,
     ) -> None:
         """Declare a kernel. Nothing is rendered or compiled before it is used.
@@ -64,6 +64,8 @@ class Declaration:
                 templates' text, the variants, and the code of the reference and the example.
             tested: Says that tests cover every variant, so that on the CPU none is checked before its first use.
             admits: Whether a variant suits the `Values` of a call. By default all do.
+            is_accurate: Whether a variant keeps enough digits for a call. Unlike `admits`, it is not asked about
+                examples, so that every variant is checked and timed on them.
             first_check: Makes the arguments on which a variant is checked before its first use, from the `Values`
                 of that use. By default they are a small example.
         """
@@ -74,7 +76,8 @@ class Declaration:
         if not isinstance(templates, Sequence) or not all(isinstance(each, Template) for each in templates):
             raise TypeError(f"the templates of {name} must be a list of Template")
         self.name, self.signature, self.templates = name, Signature(name, signature), tuple(templates)
-        self.reference, self.example, self.admits = reference, example, admits
+        self.reference, self.example = reference, example
+        self.admits, self.is_accurate = admits, is_accurate
         self.key, self.shapes = self._factors(key), tuple(shapes)
         if not all(isinstance(shape, tuple | list) and len(shape) == 3 for shape in self.shapes):
             raise ValueError(f"the shapes of {name} must be a list of (M, D, N), got {shapes!r}")
@@ -158,10 +161,7 @@ class Declaration:
         return signature.packed([parameter.accept(result, values) for parameter, result in results])
 
     def _trial_of(self, values: Values) -> Trial:
-        # What a tested kernel admits is a matter of accuracy, and all its variants manage its examples.
-        return Trial(
-            self.signature, self.execute, values, self._tolerance, None if self.tested else self.admits
-        )
+        return Trial(self.signature, self.execute, values, self._tolerance, self.admits)
 
     def trial_on(self, arguments: Sequence[Any]) -> Trial:
         if not isinstance(arguments, tuple | list):
@@ -181,21 +181,25 @@ class Declaration:
             raise ValueError(f"the example must follow the problem, but for {problem} it made {made}")
         return trial
 
-    def small_trial(self, problem: Problem) -> Trial:
-        """On a short example that gets the same build as the problem does."""
+    def _short_trial(self, problem: Problem) -> Trial | None:
+        """None if so short an input is refused or shows nothing, as with a window that is longer."""
         is_compiled_in = any(size in self.signature.compiled_in for size in self.key[2])
-        return self.trial(problem if is_compiled_in else problem._replace(frames=CHECKED_FRAMES))
+        try:
+            trial = self.trial(problem if is_compiled_in else problem._replace(frames=CHECKED_FRAMES))
+        except (ValueError, IndexError):
+            return None
+        return None if trial.is_empty else trial
+
+    def small_trial(self, problem: Problem) -> Trial:
+        """On a short example that gets the same build as the problem does, or else on the problem's own."""
+        return self._short_trial(problem) or self.trial(problem)
 
     def first_trial(self, variant: Variant, values: Values) -> Trial:
         """The one that a variant must pass before it runs this call."""
         if self._first_check:
             return self.trial_on(self._first_check(values))
-        with suppress(ValueError):
-            small = self.small_trial(self.problem_of(values))
-            is_same_build = self.signature.specialization(small.values) == self.signature.specialization(
-                values
-            )
-            if is_same_build and small.admits(variant):
-                return small
+        short, build = self._short_trial(self.problem_of(values)), self.signature.specialization
+        if short and build(short.values) == build(values) and short.admits(variant):
+            return short
         # No example stands for this call, so the call itself is the trial.
         return self._trial_of(values)

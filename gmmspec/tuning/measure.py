@@ -7,7 +7,7 @@ from math import inf
 
 from gmmspec.backends import CUDA
 from gmmspec.backends.protocol import Backend
-from gmmspec.tuning.problem import Problem, Runnable, Tunable, Variant
+from gmmspec.tuning.problem import UNSUITED, Problem, Runnable, Tunable, Variant
 from gmmspec.tuning.timings import Timing
 
 # Time is linear in N, so a longer problem is timed on this much of it, for each thread.
@@ -42,7 +42,7 @@ def _best_seconds(
 def first_fault(trials: Sequence[Runnable], backend: Backend, variant: Variant, threads: int) -> str | None:
     """Why a variant fails one of the trials that it suits. It must suit the last."""
     if not trials[-1].admits(variant):
-        return "it does not suit this problem"
+        return UNSUITED
     faults = (trial.fault(backend, variant, threads) for trial in trials if trial.admits(variant))
     return next(filter(None, faults), None)
 
@@ -59,10 +59,11 @@ def time_variants(
     threads, breadth = (1, _GPU_BREADTH) if backend is CUDA else (threads, threads)
     device, timed = backend.device(), _timed_version(kernel, problem, breadth)
     small, large = kernel.small_trial(timed), kernel.trial(timed)
-    # Where no tests stand behind a kernel, it is worth looking for a race, which may show only on a large input.
-    checks = [small] if kernel.tested else [small, large]
     faults: dict[Variant, str | None] = {}
     for variant in kernel.variants(backend.name):
+        # Where no tests stand behind a kernel, it is worth looking for a race, which may show only on a large input.
+        is_small_enough = kernel.tested and small.admits(variant) and large.admits(variant)
+        checks = [small] if is_small_enough else [small, large]
         faults[variant] = first_fault(checks, backend, variant, threads)
         advance()
     sound = [variant for variant, fault in faults.items() if not fault]

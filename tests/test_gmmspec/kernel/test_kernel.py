@@ -1,5 +1,6 @@
 """A user's own kernel, through the public names alone."""
 
+import shutil
 import warnings
 from contextlib import suppress
 
@@ -172,6 +173,22 @@ def test_an_unwritten_result_cannot_pass_for_nan(declare):
     kernel = declare("skips", example=lambda p: (np.full((p.frames, 3), np.nan, p.dtype), 1.0))
     with pytest.raises(BackendError, match="disagrees"):
         kernel.verify(kernel.problem(D=3, N=9))
+
+
+def test_a_tested_variant_is_neither_checked_nor_timed_on_what_it_does_not_admit(declare):
+    text = declare.text.replace("n < N -", "n < N / 8 * 8 -")
+    kernel = declare(text=text, admits=lambda variant, values: values["N"] % 8 == 0, tested=True)
+    kernel.verify(kernel.problem(D=3, N=9))
+    assert kernel.tune(kernel.problem(D=3, N=800)).winner == "none"
+    with pytest.raises(BackendError, match="does not suit"):
+        kernel.tune(kernel.problem(D=3, N=801))
+
+
+def test_an_inaccurate_variant_is_timed_but_serves_no_call(declare):
+    kernel = declare("rough", "fine", is_accurate=lambda variant, values: variant.name == "fine")
+    assert kernel.tune(kernel.problem(D=3, N=50)).seconds.keys() == {"rough", "fine"}
+    with pytest.raises(BackendError, match="does not suit"):
+        kernel(TABLE, 3, variant="rough")
 
 
 def test_a_variant_is_held_only_to_what_it_admits(declare):
@@ -360,3 +377,71 @@ def test_the_command_names_what_is_wrong_with_a_kernel_that_is_asked_for(databas
         (["--kernel", "viterbi", "--backend", "cuda"], "no template for the backend cuda"),
     ]:
         assert_refused(command("gmmspec", "autotune", *arguments), cause)
+
+
+def test_the_command_holds_only_our_own_templates_to_the_size_limits(database, tmp_path):
+    text = (
+        (EXAMPLES / "own_kernel.py").read_text().replace("example=example,", "example=example, tested=True,")
+    )
+    (tmp_path / "own.py").write_text(text)
+    shutil.copy(EXAMPLES / "own_kernel.c.j2", tmp_path)
+    sizes = ["-M", 2**21, "-D", 2**16, "-N", 10]
+    assert "variant   openmp" in command("gmmspec", "info", "--kernel", tmp_path / "own.py", *sizes).stdout
+    assert_refused(command("gmmspec", "info", *sizes), "components must be a whole number from 1")
+
+
+def test_a_constant_of_zero_is_checked_only_once(declare):
+    checks = []
+    kernel = declare(
+        signature=[*declare().signature.parameters, Constant("shift")],
+        reference=lambda table, scale, shift: checks.append(shift) or scale * table.sum(axis=1),
+        example=lambda problem: (np.ones((problem.frames, 3)), 1.0, 0),
+    )
+    for _ in range(3):
+        np.testing.assert_allclose(kernel(TABLE, 3, 0, backend="openmp"), EXPECTED)
+    assert checks == [0]
+
+
+def window_sums(folder, count, factor):
+    """Sums over windows of 1024 samples, which is more than a quick check has."""
+    (path := folder / "windows.c.j2").write_text("""
+        #include <stdint.h>
+        int windows(const double *x, int64_t count, double *sums, int64_t threads)
+        {
+            for (int64_t k = 0; k < count; k++)
+                for (int i = 0; i < 1024; i++) sums[k] += {{ factor }} * x[k + i];
+            return 0;
+        }""")
+    return Kernel(
+        "windows",
+        signature=[
+            In("x", "float64", "N"),
+            Size("count", count),
+            Out("sums", "float64", "count", zeros=True),
+        ],
+        templates=[Template("openmp", path, [Variant("plain", factor=factor)])],
+        reference=lambda x: np.array([x[k : k + 1024].sum() for k in range(len(x) - 1023)]),
+        example=lambda problem: (np.ones(problem.frames),),
+    )
+
+
+@pytest.mark.parametrize("least", [0, -np.inf], ids=["empty", "refused"])
+def test_a_kernel_that_needs_a_long_input_is_checked_and_tuned_on_one(database, tmp_path, least):
+    wrong, right = (window_sums(tmp_path, lambda sizes: max(sizes["N"] - 1023, least), f) for f in (2, 1))
+    with pytest.raises(BackendError, match="disagrees"):
+        wrong(np.ones(1030), backend="openmp")
+    assert right.tune(right.problem(N=1100)).winner == "plain"
+    assert "int windows" in right.source(right.problem(N=1100))
+
+
+def test_a_variant_that_did_not_suit_the_tuned_problem_still_serves_its_neighbours(declare):
+    kernel = declare("even", "odd", admits=lambda variant, values: values["N"] % 2 == (variant.name == "odd"))
+    assert kernel.tune(kernel.problem(D=3, N=50, dtype="float64")).errors.keys() == {"odd"}
+    np.testing.assert_allclose(kernel(TABLE[:49], 3, backend="openmp"), EXPECTED[:49])
+
+
+def test_a_function_that_is_not_there_costs_no_other_kernel_its_backend(declare):
+    text = "double nowhere(double);\n" + declare.text.replace("scale *", "nowhere(scale) *")
+    with pytest.warns(FallbackWarning, match="nowhere"):
+        np.testing.assert_allclose(declare(text=text, tested=True)(TABLE, 3), EXPECTED)
+    assert Engine().run(lambda backend: backend) is OPENMP
