@@ -68,8 +68,10 @@ class DelayMeter:
         # Channels are mostly numbered around an array or along it, so those of these pairs lie far apart.
         firsts = np.unique(np.linspace(0, (channels - 1) // 2, _MOST_PAIRS).round().astype(int))
         self._pairs = np.column_stack([firsts, firsts + channels // 2])
-        # The samples that were skipped count as silence, so that later blocks keep their times.
-        blocks, samples = divmod(skipped, STFT_HOP * BLOCK_FRAMES)
+        # The samples that were skipped count as silence, so that later blocks keep their times. Sections
+        # keep theirs too, since the blocks of one share a noise floor.
+        sections, samples = divmod(skipped, STFT_HOP * SECTION_FRAMES)
+        blocks = sections * SECTION_FRAMES // BLOCK_FRAMES
         self._store.append(np.zeros((blocks, len(firsts) * len(_LAGS)), np.float16))
         self._record(self._stft.feed(np.zeros((samples, self._pairs.size), np.float32), SECTION_FRAMES))
 

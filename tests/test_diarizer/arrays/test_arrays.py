@@ -256,7 +256,7 @@ class TestDiarize:
         list(meters[1].measure(read_channels(sound, RATE)))
         late, prompt = (meter.directions().responses.astype(float) for meter in meters)
         assert not late[:48].any()
-        assert np.corrcoef(late[48:].ravel(), prompt.ravel())[0, 1] > 0.95
+        np.testing.assert_allclose(late[49:], prompt[1:], atol=0.05 * prompt.max())
 
     def test_a_fan_is_no_speaker(self):
         sound = meeting(lambda speaker, time: 110 * speaker)
