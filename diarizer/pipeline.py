@@ -27,12 +27,15 @@ from diarizer.recognition.speakers import Recognizer
 from diarizer.recognition.store import as_recognizer
 from diarizer.result import Turn
 from diarizer.segmentation.custom import Segmenter, checked_speech
+from diarizer.segmentation.network import Network
 from diarizer.segmentation.regions import known_speech
 from diarizer.segmentation.speech import find_speech
+from diarizer.segmentation.tracks import HOP, PAUSE_WITHIN_TRACK, TrackedFeatures, Tracker, Tracks
 from diarizer.segmentation.turns import PAUSE_WITHIN_TURN, turns_from, warn_if_too_few
-from diarizer.settings import Method, Regions, Settings, Spans, as_settings, check_own_stage
+from diarizer.settings import Method, Regions, SegmenterName, Settings, Spans, as_settings, check_own_stage
 from diarizer.speakers.custom import CheckedModel, SpeakerModelFactory
 from diarizer.speakers.labels import Labels, label_frames
+from diarizer.speakers.overlap import relabelled
 from diarizer.speakers.paper import PaperModel
 from diarizer.transcripts.annotations import regions_of
 from diarizer.transcripts.reader import read_transcript
@@ -53,7 +56,7 @@ class Pipeline:
         settings: By default, `Settings()`.
         prior: In place of that of the settings. It may be loaded already.
         voices: Likewise.
-        segmenter: Your own way to find speech.
+        segmenter: Your own way to find speech, or a name in place of that of the settings.
         speaker_model: Your own way to tell speakers apart.
     """
 
@@ -63,10 +66,15 @@ class Pipeline:
         *,
         prior: FilePath | Prior | None = None,
         voices: FilePath | Recognizer | None = None,
-        segmenter: Segmenter | None = None,
+        segmenter: SegmenterName | Segmenter | None = None,
         speaker_model: SpeakerModelFactory | None = None,
     ) -> None:
-        self.settings = settings = as_settings(settings)
+        settings = as_settings(settings)
+        if isinstance(segmenter, str):
+            settings, segmenter = replace(settings, segmenter=segmenter), None
+        if segmenter is not None and settings.is_neural:
+            raise ValueError("give a segmenter of your own or the neural one, not both")
+        self.settings = settings
         check_own_stage(segmenter, "segmenter", settings, rival="speech")
         check_own_stage(speaker_model, "speaker_model", settings, rival="method")
         self._own_segmenter, self._own_model = segmenter, speaker_model
@@ -74,6 +82,7 @@ class Pipeline:
         self.recognizer = as_recognizer(settings.voices if voices is None else voices, self.prior)
         self._geometry = None if settings.array is None else as_geometry(settings.array)
         self._transcript = None if settings.transcript is None else read_transcript(settings.transcript)
+        self._network = Network(settings.segmenter_model) if settings.is_neural else None
 
     def run(
         self, recording: Recording, sample_rate: float | None = None, progress: Progress | None = None
@@ -96,8 +105,12 @@ class Pipeline:
         if speech.any():
             model = self.speaker_model(features, speech)
             names_for = self.recognizer and partial(self.recognizer.names_for, features.spectrogram)
+            tracks = features.tracks if isinstance(features, TrackedFeatures) else None
             del features  # It is most of the memory, and the loop has no use for it.
-            result = replace(result, turns=self.turns(speech, self.label(model)))
+            labels = self.label(model)
+            if tracks is not None:
+                speech, labels = self.refine(tracks, speech, labels)
+            result = replace(result, turns=self.turns(speech, labels))
             warn_if_too_few(result, speech, self.settings.fewest)
             if names_for:
                 result = result.rename(names_for(result.turns))
@@ -106,10 +119,16 @@ class Pipeline:
     def read(
         self, recording: Recording, sample_rate: float | None = None, progress: Progress = _no_progress
     ) -> Features:
-        """Decode, bring the channels down to one, and take the spectrogram, all in one pass."""
+        """Decode, bring the channels down to one, take the spectrogram and run any network, in one pass."""
         sound, directions = downmix(recording, sample_rate, self.settings, self._geometry)
+        if tracker := self._network and Tracker(self._network.classifier()):
+            sound = tracker.follow(sound)
         spectrogram = Spectrogram(with_progress(sound, partial(progress, "reading")), self.settings.backend)
         source = source_of(recording, self.settings.channel, sample_rate)
+        if tracker:
+            return TrackedFeatures(
+                spectrogram, name_of(recording), directions(), source, tracks=tracker.tracks()
+            )
         return Features(spectrogram, name_of(recording), directions(), source)
 
     def segment(self, features: Features, spans: Spans | None = None) -> Array:
@@ -136,9 +155,16 @@ class Pipeline:
         """Run the clustering loop, and give each frame of speech its speaker."""
         return label_frames(model, self.settings.fewest, self.settings.most)
 
+    def refine(self, tracks: Tracks, speech: Array, labels: Labels) -> tuple[Array, Labels]:
+        """The speech and its labels anew, with the neural segmenter's boundaries and second speakers."""
+        is_known = self.settings.speech is not None
+        counts = tracks.counts_within(speech) if is_known else tracks.voice_counts(speech)
+        return relabelled(labels, speech, counts, tracks.activity, HOP, self.settings.fewest)
+
     def turns(self, speech: Array, labels: Labels) -> tuple[Turn, ...]:
         """Join frames into turns. Those go on over short pauses, but known regions are kept exactly."""
-        pause = PAUSE_WITHIN_TURN if self.settings.speech is None else 0
+        usual = PAUSE_WITHIN_TRACK if self.settings.is_neural else PAUSE_WITHIN_TURN
+        pause = usual if self.settings.speech is None else 0
         return turns_from(
             speech, labels.speakers, labels.confidences, FRAME_RATE, pause, labels.second_speakers
         )
@@ -157,6 +183,8 @@ class Pipeline:
             raise ValueError(f"{holds}, without voices or an array")
         if self._own_segmenter is not None or self._own_model is not None:
             raise ValueError(f"{holds}, without a segmenter or a speaker model of your own")
+        if settings.is_neural:
+            raise ValueError(f"{path} holds features, but the neural segmenter needs sound")
         matrix = read_features(path)
         speech = np.ones(len(matrix), bool) if spans is None else known_speech(spans, path.stem, len(matrix))
         turns: tuple[Turn, ...] = ()
@@ -182,7 +210,8 @@ def diarize(
     voices: FilePath | Recognizer | None = None,
     transcript: FilePath | None = None,
     backend: BackendName | None = None,
-    segmenter: Segmenter | None = None,
+    segmenter: SegmenterName | Segmenter | None = None,
+    segmenter_model: FilePath | None = None,
     speaker_model: SpeakerModelFactory | None = None,
     progress: Progress | None = None,
 ) -> Diarization:
@@ -192,7 +221,7 @@ def diarize(
         recording: The path of a sound, video or feature file, a binary file object, or an array of samples.
         settings: The choices, which `Settings` describes. Each can also be given as a keyword, which then wins.
         sample_rate: Of an array of samples, in hertz.
-        segmenter: Your own way to find speech.
+        segmenter: "mixtures", "neural", or your own way to find speech.
         speaker_model: Your own way to tell speakers apart.
         progress: Called with the name of the stage and the seconds of sound read so far.
     """
@@ -202,6 +231,7 @@ def diarize(
         "min_speakers": min_speakers,
         "max_speakers": max_speakers,
         "speech": speech,
+        "segmenter_model": segmenter_model,
         "channel": channel,
         "array": array,
         "transcript": transcript,

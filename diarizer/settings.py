@@ -13,6 +13,7 @@ from gmmspec import BackendName
 from gmmspec.files import FilePath
 
 Method = Literal["bayes", "paper"]
+SegmenterName = Literal["mixtures", "neural"]
 Spans = Iterable[tuple[float, float]]  # Starts and ends, in seconds.
 Regions = FilePath | Spans
 
@@ -45,6 +46,9 @@ class Settings:
         min_speakers: The fewest that there can be.
         max_speakers: The most that there can be.
         speech: Known speech regions: an RTTM, UEM or lab file, or pairs of start and end in seconds.
+        segmenter: "mixtures", or "neural", which also finds overlap and needs the extra of that name.
+            By default the former, unless there is a `segmenter_model`.
+        segmenter_model: The neural segmenter's ONNX file, or a folder with it. By default it is downloaded.
         channel: The one to use, counted from 1. By default all are used.
         array: A JSON file with the microphones' positions, or those positions, to beamform and use direction.
         prior: A file that `diarize train` wrote.
@@ -58,6 +62,8 @@ class Settings:
     min_speakers: int | None = None
     max_speakers: int | None = None
     speech: Regions | None = None
+    segmenter: SegmenterName | None = None
+    segmenter_model: FilePath | None = None
     channel: int | None = None
     array: FilePath | ArrayLike | None = None
     prior: FilePath | None = None
@@ -68,6 +74,10 @@ class Settings:
     def __post_init__(self) -> None:
         if self.method is not None and self.method not in get_args(Method):
             raise ValueError(f"method must be {' or '.join(get_args(Method))}, got {self.method!r}")
+        if self.segmenter is not None and self.segmenter not in (names := get_args(SegmenterName)):
+            raise ValueError(f"segmenter must be {' or '.join(names)}, got {self.segmenter!r}")
+        if self.segmenter == "mixtures" and self.segmenter_model is not None:
+            raise ValueError("a segmenter model is for the neural segmenter, not for the mixtures")
         if self.backend not in (backends := get_args(BackendName)):
             raise ValueError(f"backend must be one of {', '.join(backends)}; got {self.backend!r}")
         for count in (self.speakers, self.min_speakers, self.max_speakers):
@@ -83,6 +93,11 @@ class Settings:
             raise ValueError("an array needs all channels; give a channel or an array, not both")
         if self.speech is not None and not isinstance(self.speech, str | PathLike):
             object.__setattr__(self, "speech", _checked_spans(self.speech))
+
+    @property
+    def is_neural(self) -> bool:
+        """Whether the neural segmenter is asked for, by its name or by its model."""
+        return self.segmenter == "neural" or self.segmenter_model is not None
 
     @property
     def fewest(self) -> int:

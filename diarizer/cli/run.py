@@ -20,7 +20,7 @@ from diarizer.output.diarization import Diarization
 from diarizer.output.formats import Format
 from diarizer.output.pictures import clock
 from diarizer.pipeline import Pipeline, Progress
-from diarizer.settings import Method, Settings
+from diarizer.settings import Method, SegmenterName, Settings
 from gmmspec import BackendName
 
 
@@ -56,6 +56,8 @@ def run(
     channel: int | None = None,
     array: Path | None = None,
     speech: Path | None = None,
+    segmenter: SegmenterName | None = None,
+    segmenter_model: Path | None = None,
     method: Method | None = None,
     voices: Path | None = None,
     prior: PriorFile = None,
@@ -92,6 +94,10 @@ def run(
         The microphones' positions, as JSON, to beamform and to tell speakers apart by direction.
     speech
         Known speech regions, as an RTTM, UEM or lab file.
+    segmenter
+        By default mixtures. neural also finds overlapping speech, but is slower and downloads a model.
+    segmenter_model
+        The neural segmenter's ONNX file, or a folder with it, in place of the download.
     method
         By default bayes. paper is that of Gonina et al., and the one for feature files.
     voices
@@ -111,6 +117,8 @@ def run(
         min_speakers=min_speakers,
         max_speakers=max_speakers,
         speech=speech and speech.absolute(),  # Workers read it, wherever they were started.
+        segmenter=segmenter,
+        segmenter_model=segmenter_model,
         channel=channel,
         array=array,
         prior=prior,
@@ -119,7 +127,8 @@ def run(
         backend=backend,
     )
     pipeline = Pipeline(settings)  # What is wrong for every recording is said once, before the work.
-    inputs = {path for path in (transcript, speech, prior, array, *(job.path for job in recordings)) if path}
+    named = (transcript, speech, segmenter_model, prior, array)
+    inputs = {path for path in (*named, *(job.path for job in recordings)) if path}
     destination = Destination(output, format, "text" if transcript else "rttm", several, inputs)
     batch = Batch(recordings, destination.folder, jobs, scheduler)
     summary_only = sys.stdout.isatty() and not (output or format or transcript)

@@ -10,6 +10,8 @@ from diarizer import Pipeline, Settings, diarize
     ("choices", "cause"),
     [
         ({"method": "neural"}, "bayes or paper"),
+        ({"segmenter": "bayes"}, "mixtures or neural"),
+        ({"segmenter": "mixtures", "segmenter_model": "model.onnx"}, "is for the neural segmenter"),
         ({"speakers": 2.5}, "whole number"),
         ({"speakers": 2, "min_speakers": 3}, "at least 3 speakers and at most 2"),
         ({"channel": 1, "array": "array.json"}, "not both"),

@@ -35,7 +35,9 @@ def test_it_can_have_the_samples_unless_they_came_from_a_file_object():
         ({"segmenter": lambda features: [(0, 5)]}, "one for each frame; got a list"),
         ({"segmenter": lambda features: np.ones(features.frames)}, "got float64"),
         ({"segmenter": lambda features: np.ones(7, bool)}, r"got bool of shape \(7,\)"),
-        ({"segmenter": "neural"}, "a function or a class"),
+        ({"segmenter": 5}, "a function or a class"),
+        ({"segmenter": "energy"}, "mixtures or neural, got 'energy'"),
+        ({"segmenter": first_minute, "segmenter_model": "model.onnx"}, "or the neural one, not both"),
         ({"segmenter": first_minute, "speech": [(0, 5)]}, "segmenter or speech, not both"),
     ],
 )
