@@ -10,11 +10,12 @@ import numpy as np
 
 from diarizer.features.embedding import Background, VoiceSpace
 from diarizer.features.voice import VOICE_CEPSTRA
+from diarizer.speech_rule import SpeechRule
 from gmmspec import GMM, Array, BackendName
 from gmmspec.files import FilePath, load_arrays, save_arrays
 
 # The features are part of the format: a change to them needs a new version, and code for the old one.
-_FORMAT, _VERSION = "gmmspec diarizer prior", 2
+_FORMAT, _VERSION = "gmmspec diarizer prior", 3
 _PARAMETERS = ("weights", "means", "covariances")
 
 
@@ -40,6 +41,7 @@ class Prior:
     merge_rule: MergeRule
     # The mean cepstrum of the training speech, for live streams. None if the file came from version 1 without it.
     usual_cepstrum: Array | None
+    speech_rule: SpeechRule | None = None  # Versions 1 and 2 have none, and `segmentation.fixed_rule` serves them.
 
     @property
     def digest(self) -> str:
@@ -61,6 +63,7 @@ class Prior:
             "voice.spread": self.voice.spread,
             **{f"merge.{name}": float(value) for name, value in self.merge_rule._asdict().items()},
             "usual_cepstrum": np.zeros(0) if self.usual_cepstrum is None else self.usual_cepstrum,
+            **(self.speech_rule.to_arrays() if self.speech_rule else {}),
         }
         save_arrays(path, _FORMAT, _VERSION, arrays)
 
@@ -94,6 +97,7 @@ class Prior:
                 str(arrays["credit"]),
                 merge_rule,
                 usual_cepstrum,
+                _speech_rule(arrays, path),
             )
         except KeyError as error:
             raise ValueError(f"{path} is damaged: it lacks {error}") from None
@@ -116,6 +120,13 @@ def _added_in_version_2(arrays: dict[str, Array], path: FilePath) -> tuple[Merge
     ):
         raise ValueError(f"{path} is damaged: its merge rule or its usual cepstrum cannot be used")
     return MergeRule(*map(float, rule)), cepstrum.astype(np.float32) if len(cepstrum) else None
+
+
+def _speech_rule(arrays: dict[str, Array], path: FilePath) -> SpeechRule | None:
+    try:
+        return SpeechRule.from_arrays(arrays) if arrays["version"] >= 3 else None
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
 
 
 def implied_by_version_1(universal_background: GMM) -> tuple[MergeRule, Array | None]:

@@ -107,10 +107,11 @@ OLD_PATHS = {
         **now_in("diarizer.transcripts.scoring", "Span Errors errors"),
         **now_in("diarizer.corpus.scoring", "score_files table"),
     },
-    "diarizer.speech": now_in(
-        "diarizer.segmentation.speech",
-        "MOST_EVIDENCE THRESHOLD ratios smoothed is_certain decided find_speech",
-    ),
+    "diarizer.speech": {
+        **now_in("diarizer.segmentation.evidence", "MOST_EVIDENCE ratios"),
+        **now_in("diarizer.segmentation.fixed_rule", "THRESHOLD smoothed is_certain decided"),
+        "find_speech": "diarizer.segmentation.speech",
+    },
     "diarizer.transcripts": {
         **now_in("diarizer.transcripts.lines", "Piece Line"),
         "read_transcript": "diarizer.transcripts.reader",

@@ -12,7 +12,10 @@ from gmmspec import Array
 CUE_FRAMES = 5  # The frames of one step, for which there is one row of cues.
 TELEPHONE_BANDS = bands_between(150, 3700)  # What every channel carries, a telephone too.
 _SECTION = 6000  # Frames that share a noise floor: a minute.
+_FLOOR_INTERVAL, _FLOOR_REACH = 3000, 4000  # In frames: how often a floor is measured, and how far around.
 _MARGIN = 80
+_BELOW_CUTOFF, _ABOVE_CUTOFF = bands_between(2400, 3300), bands_between(4700, 6500)  # Of a telephone line.
+_EMPTY_BAND = 7.0  # In nats. Speech does not fall off this much by itself.
 _MOST_RANGE = 10.0  # In nats. However clean the sound, what lies this far below its peaks counts as noise.
 
 
@@ -78,7 +81,7 @@ def cues_above_noise(energies: Array) -> Array:
 
 
 def speech_cues(spectrogram: Spectrogram) -> Array:
-    """(steps, cues), where a step is `CUE_FRAMES` frames."""
+    """(steps, cues), where a step is `CUE_FRAMES` frames. Priors without a speech rule were made for these."""
     steps = -(-len(spectrogram) // CUE_FRAMES)
     edges = np.linspace(0, steps, max(1, round(len(spectrogram) / _SECTION)) + 1).astype(int) * CUE_FRAMES
     sections = (spectrogram.around(first, end, _MARGIN, TELEPHONE_BANDS) for first, end in pairwise(edges))
@@ -88,3 +91,39 @@ def speech_cues(spectrogram: Spectrogram) -> Array:
             for section in sections
         ]
     )
+
+
+def step_levels(energies: Array, cues: Array) -> Array:
+    """(steps, 3): the log energy, how far it stands above the noise, and 1 if there is more than a telephone carries.
+
+    `energies` has all the bands of the frames that the cues describe.
+    """
+    steps = _per_step(energies)
+    level = np.log(np.exp(steps[:, TELEPHONE_BANDS]).mean(axis=1))
+    has_treble = steps[:, _BELOW_CUTOFF].mean(axis=1) - steps[:, _ABOVE_CUTOFF].mean(axis=1) < _EMPTY_BAND
+    return np.column_stack([level, np.log(np.exp(cues[:, :4]).mean(axis=1)), has_treble])
+
+
+def cues_and_levels(spectrogram: Spectrogram) -> tuple[Array, Array]:
+    """The cues and the `step_levels` of a whole recording.
+
+    The noise floor glides between measurements at fixed times. So it has no jumps, and sound that is added at
+    the end changes nothing long before it.
+    """
+
+    def floor_at(frame: int) -> Array:
+        first, end = max(frame - _FLOOR_REACH, 0), min(frame + _FLOOR_REACH, len(spectrogram))
+        return noise_floor(spectrogram.around(first, max(end, first + 8), 0, TELEPHONE_BANDS))
+
+    frames = -(-len(spectrogram) // CUE_FRAMES) * CUE_FRAMES
+    firsts = range(0, frames, _FLOOR_INTERVAL)
+    floors = map(floor_at, [*firsts, firsts[-1] + _FLOOR_INTERVAL])
+    progress = np.arange(-_MARGIN, _FLOOR_INTERVAL + _MARGIN, dtype=np.float32)[:, None] / _FLOOR_INTERVAL
+    cues, levels = [], []
+    for first, (before, after) in zip(firsts, pairwise(floors), strict=True):
+        section = spectrogram.around(first, min(first + _FLOOR_INTERVAL, frames), _MARGIN, slice(None))
+        floor = before + progress[: len(section)] * (after - before)
+        found = cues_above_noise(section[:, TELEPHONE_BANDS] - floor)
+        cues.append(found[_MARGIN // CUE_FRAMES : -_MARGIN // CUE_FRAMES])
+        levels.append(step_levels(section[_MARGIN:-_MARGIN], cues[-1]))
+    return np.concatenate(cues), np.concatenate(levels)

@@ -1,0 +1,53 @@
+"""The few fitted numbers that turn the speech detector's likelihood ratios into speech and pauses."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from gmmspec import Array
+
+# What the rule weighs at each step. `segmentation.evidence` measures them.
+TERMS = (
+    "constant",
+    "ratio",
+    "broad_ratio",
+    "best_ratio",
+    "relative_level",
+    "above_noise",
+    "enclosed",
+    "talk_share",
+    "wideband",
+    "wideband_talk_share",
+    "wideband_stir",
+)
+_PREFIX = "speech_rule."
+
+
+class SpeechRule(NamedTuple):
+    """`segmentation.speech` applies it, and `training.speech_rule` fits it."""
+
+    weights: tuple[float, ...]  # For each of `TERMS`. The weighted sum is the log odds of speech.
+    certain_ratio: float  # Unless some second reaches it, nobody speaks at all.
+    sure_ratio: float  # The mixtures are adapted to the steps that lie beyond it, on either side.
+    relevance: float  # The steps that move a component halfway.
+    least_peak: float  # The log odds that a stretch of speech must reach somewhere.
+    pause: float  # In seconds. A shorter pause does not end a speaker's turn.
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {_PREFIX + name: np.array(value, float) for name, value in self._asdict().items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "SpeechRule | None":
+        """None if they hold no rule. Part of one is a `KeyError`, and an unusable one a `ValueError`."""
+        if not any(name.startswith(_PREFIX) for name in arrays):
+            return None
+        weights, *limits = (arrays[_PREFIX + name] for name in cls._fields)
+        if weights.shape != (len(TERMS),) or any(limit.ndim for limit in limits):
+            raise ValueError("its speech rule has the wrong shape")
+        if not all(each.dtype.kind == "f" and np.isfinite(each).all() for each in (weights, *limits)):
+            raise ValueError("its speech rule holds something other than numbers")
+        rule = cls(tuple(weights.tolist()), *map(float, limits))
+        if rule.relevance <= 0 or rule.sure_ratio < 0 or rule.pause < 0:
+            raise ValueError("its speech rule has a limit that is out of range")
+        return rule
