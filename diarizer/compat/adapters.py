@@ -84,7 +84,7 @@ def nearness(geometry: Geometry | None, places: int) -> Array:
 
 class Ear(FrontEnd):
     def __init__(self, memory: Memory) -> None:
-        super().__init__(memory, USUAL_CEPSTRUM)
+        super().__init__(memory, USUAL_CEPSTRUM, as_prior(None).speech_rule)
 
 
 class Destination(destination.Destination):

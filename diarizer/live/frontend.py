@@ -17,14 +17,15 @@ from diarizer.features.spectrogram import Floored
 from diarizer.features.voice import MARGIN, VOICE_CEPSTRA, VoiceFeatures, features_of
 from diarizer.live.memory import Memory
 from diarizer.live.review import cepstral_offset
+from diarizer.live.speech import RecentSpeech
 from diarizer.prior import Prior
-from diarizer.segmentation import speech
-from diarizer.segmentation.cues import CUE_FRAMES, TELEPHONE_BANDS, cues_above_noise, noise_floor
+from diarizer.segmentation.cues import CUE_FRAMES, TELEPHONE_BANDS, cues_above_noise, noise_floor, step_levels
+from diarizer.segmentation.evidence import ratios
+from diarizer.speech_rule import SpeechRule
 from gmmspec import Array, BackendName
 
 STEP = 2 * BLOCK  # In frames, as are the following.
 _CUE_MARGIN, _RESCORED = STEP, 2 * STEP
-_HISTORY = 10 * STEP
 _NOISE_SPAN, _NOISE_INTERVAL = 40 * FRAME_RATE, 8 * STEP
 _OVERHANG = FRAME_SAMPLES - HOP  # In samples.
 
@@ -43,13 +44,12 @@ class FrontEnd:
     `clock` counts the frames that steps have covered, and runs past the end of the sound.
     """
 
-    def __init__(self, memory: Memory, usual_cepstrum: Array | None) -> None:
+    def __init__(self, memory: Memory, usual_cepstrum: Array | None, rule: SpeechRule | None) -> None:
         self._memory, self._usual_cepstrum = memory, usual_cepstrum
         self.clock, self.frames, self.ended = 0, 0, False
         self._sound = np.zeros(_OVERHANG // 2, np.float32)
         self._noise = np.zeros(0, np.float32)
-        self._ratios = self._evidence = np.zeros(0, np.float32)
-        self._has_spoken = False
+        self._recent = RecentSpeech(rule)
         # A review sets these.
         self.offset: Array | None = None
         self.has_holes = True
@@ -104,21 +104,20 @@ class FrontEnd:
         places = self._places(self.clock - _RESCORED - _CUE_MARGIN, self.clock + _CUE_MARGIN)
         return np.asarray(spectrogram[places, TELEPHONE_BANDS] - self._noise)
 
-    def flag_speech(self, ratios: Array) -> Array:
-        """Given new ratios for the last `_RESCORED` frames, flags for the frames to embed now."""
-        kept = self._ratios[STEP // CUE_FRAMES : -(_RESCORED - STEP) // CUE_FRAMES]
-        silence = np.full(_HISTORY // CUE_FRAMES - len(kept) - len(ratios), -speech.MOST_EVIDENCE, np.float32)
-        self._ratios = np.concatenate([silence, kept, ratios])
-        self._evidence = speech.smoothed(self._ratios)
-        self._has_spoken = self._has_spoken or speech.is_certain(self._evidence)
+    def rescored_energies(self) -> Array:
+        return self._memory.spectrogram[self._places(self.clock - _RESCORED, self.clock)]
+
+    def flag_speech(self, heard: Array) -> Array:
+        """Given new ratios and levels for the last `_RESCORED` frames, flags for the frames to embed now."""
+        self._recent.advance(STEP // CUE_FRAMES, heard)
         frames = np.arange(self.first_new, self.clock if self.exhausted else self.clock - BLOCK)
-        likely = self._evidence[(frames - self.clock) // CUE_FRAMES] > speech.THRESHOLD
+        likely = self._recent.likely[(frames - self.clock) // CUE_FRAMES]
         return np.asarray(likely & (frames >= 0) & (frames < self.frames))
 
     def speech_between(self, first: int, end: int) -> Array:
         """The frames that are speech, by now for good."""
-        frames = np.arange(first, min(end, self.frames) * self._has_spoken)
-        return frames[speech.decided(self._evidence)[(frames - self.clock) // CUE_FRAMES]]
+        frames = np.arange(first, min(end, self.frames) * self._recent.has_spoken)
+        return frames[self._recent.decided[(frames - self.clock) // CUE_FRAMES]]
 
     def excerpt(self, first: int, flags: Array) -> Excerpt:
         places = self._places(first - MARGIN, first + len(flags) + MARGIN)
@@ -163,8 +162,10 @@ def step_together(streams: Sequence[FrontEnd], prior: Prior, backend: BackendNam
 
     found = by_stream(cues_above_noise(np.concatenate([stream.cue_window() for stream in streams])))
     inner = found[:, _CUE_MARGIN // CUE_FRAMES : -_CUE_MARGIN // CUE_FRAMES]
-    ratios = speech.ratios([prior.speech, prior.nonspeech], inner.reshape(-1, inner.shape[2]))
-    flags = [stream.flag_speech(own) for stream, own in zip(streams, by_stream(ratios), strict=True)]
+    cues = inner.reshape(-1, inner.shape[2])
+    levels = step_levels(np.concatenate([stream.rescored_energies() for stream in streams]), cues)
+    heard = np.column_stack([ratios([prior.speech, prior.nonspeech], cues), levels])
+    flags = [stream.flag_speech(own) for stream, own in zip(streams, by_stream(heard), strict=True)]
 
     excerpts = [
         stream.excerpt(stream.first_new, own) for stream, own in zip(streams, flags, strict=True) if own.any()

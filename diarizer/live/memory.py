@@ -43,7 +43,8 @@ class Memory:
     `reported` is the label that was given live, and `reviewed` the best that is known.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, pause: float = PAUSE_WITHIN_TURN) -> None:
+        self._pause = pause
         # The system backs these with memory only as they fill.
         self._energies, self._frames = np.zeros((CAPACITY, BANDS), np.int16), np.zeros(CAPACITY, _FRAME)
         self.length = self.forgotten = self._examples = self._reviewed = 0
@@ -100,10 +101,10 @@ class Memory:
         )
         frames = self._frames[places]
         found = labelled_turns(
-            places + self.forgotten, frames["reviewed"], frames["confidence"], FRAME_RATE, PAUSE_WITHIN_TURN
+            places + self.forgotten, frames["reviewed"], frames["confidence"], FRAME_RATE, self._pause
         )
         turns, later = list(self._settled), list(found)
-        return turns[:-1] + joined(turns[-1:] + later[:1], PAUSE_WITHIN_TURN) + later[1:]
+        return turns[:-1] + joined(turns[-1:] + later[:1], self._pause) + later[1:]
 
     def _forget(self) -> None:
         """Settle all but the last third. The latest speakers leave examples, by which reviews know them again."""

@@ -16,7 +16,7 @@ from diarizer.live.tracker import Tracker
 from diarizer.output.diarization import Diarization
 from diarizer.pipeline import Pipeline
 from diarizer.recognition.speakers import THRESHOLD
-from diarizer.segmentation.turns import PAUSE_WITHIN_TURN, labelled_turns
+from diarizer.segmentation.turns import labelled_turns, pause_within_turn
 from gmmspec import Array
 
 # In frames.
@@ -39,8 +39,9 @@ class Session:
     """It takes mono sound at 16 kHz."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline, self._memory = pipeline, Memory()
-        self.front_end = FrontEnd(self._memory, pipeline.prior.usual_cepstrum)
+        self._pause = pause_within_turn(pipeline.prior)
+        self.pipeline, self._memory = pipeline, Memory(self._pause)
+        self.front_end = FrontEnd(self._memory, pipeline.prior.usual_cepstrum, pipeline.prior.speech_rule)
         self._tracker = Tracker(pipeline.prior.voice.spread, pipeline.settings.backend)
         self._reported, self._last = 0, LiveTurn(0, 0, "", None, 0)
         self._spoken: Counter[int] = Counter()  # Frames for each label.
@@ -137,9 +138,9 @@ class Session:
         self._memory.note(frames, labels, confidences)
         self._count_and_name(labels)
         turns = []
-        for turn in labelled_turns(frames, labels, confidences, FRAME_RATE, PAUSE_WITHIN_TURN):
+        for turn in labelled_turns(frames, labels, confidences, FRAME_RATE, self._pause):
             speaker, name = self._speaker(turn.speaker), self._names.get(int(turn.speaker))
-            goes_on = speaker == self._last.speaker and turn.start - self._last.end < PAUSE_WITHIN_TURN
+            goes_on = speaker == self._last.speaker and turn.start - self._last.end < self._pause
             start = self._last.end if goes_on else turn.start
             self._last = LiveTurn(start, turn.end, speaker, name, turn.confidence)
             turns.append(self._last)

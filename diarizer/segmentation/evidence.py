@@ -10,6 +10,7 @@ from gmmspec import GMM, Array, Frames, score_all
 MOST_EVIDENCE = 8  # In nats. One odd step must not outvote its neighbours.
 # In steps, from half a second to half a minute. The rule's weights decide how much each span smooths.
 _WORD, _PHRASE, _SENTENCE, _PASSAGE, _SCENE = 9, 27, 81, 243, 729
+_SECOND = 19
 REACH = _SCENE // 2 + _PHRASE  # No step's odds depend on a step that is farther away.
 _AT_ONCE = 20_000  # Steps. It bounds the memory.
 
@@ -25,8 +26,8 @@ def smoothed(ratios: Array) -> Array:
 
 
 def best_ratio(ratios: Array) -> float:
-    """Of any phrase. Music and noise can pass for speech, but only in passing."""
-    return float(running_mean(ratios, _PHRASE).max())
+    """Of any second. Music and noise can pass for speech, but only in passing."""
+    return float(running_mean(smoothed(ratios), _SECOND).max())
 
 
 def silent_steps(count: int) -> Array:
@@ -52,6 +53,11 @@ def _most_around(values: Array, width: int) -> Array:
         most = np.maximum(np.maximum(most[: -2 * span], most[span:-span]), most[2 * span :])
         span *= 3
     return most
+
+
+def _dips_filled(values: Array, width: int) -> Array:
+    """Those narrower than the width. Edges stay where they are."""
+    return -_most_around(-_most_around(values, width), width)
 
 
 def _enclosed(talk: Array, width: int) -> Array:
@@ -85,7 +91,8 @@ def terms(heard: Array) -> Array:
         "broad_ratio": _mean_around(step_ratio, _PHRASE),
         "best_ratio": _most_around(ratio, _PHRASE),
         "relative_level": relative_level,
-        "above_noise": above_noise,
+        "sound_in_word": _dips_filled(above_noise, _WORD),
+        "sound_in_phrase": _dips_filled(above_noise, _PHRASE),
         "enclosed": (_enclosed(talk, _WORD) + _enclosed(talk, _PHRASE)) / 2,
         "talk_share": talk_share,
         "wideband": wideband,

@@ -8,10 +8,16 @@ import numpy as np
 
 from diarizer.features import FRAME_RATE
 from diarizer.features.windows import runs
+from diarizer.prior import Prior
 from diarizer.result import DiarizationWarning, Result, Turn, joined
 from gmmspec import Array
 
-PAUSE_WITHIN_TURN = 0.9  # Seconds. A shorter pause does not end a speaker's turn.
+PAUSE_WITHIN_TURN = 0.9  # In seconds, for speech that was not found by a prior's own rule.
+
+
+def pause_within_turn(prior: Prior) -> float:
+    """In seconds. A shorter pause does not end a speaker's turn."""
+    return PAUSE_WITHIN_TURN if prior.speech_rule is None else prior.speech_rule.pause
 
 
 def labelled_turns(

@@ -53,8 +53,8 @@ def train_prior(
     speech_model, other_model = train_detector(speech, others, rng)
     announce("training the voice space")
     voice, usual_cepstrum = train_voice_space(takes)
-    # This is the one part that is carried over and not trained. Fitting it takes conversations whose speakers
-    # are known, and these folders hold none.
-    merge_rule = as_prior(None).merge_rule
+    # The two rules are carried over and not trained. Fitting them takes conversations whose speakers are
+    # known, and these folders hold none.
+    merge_rule, speech_rule = as_prior(None).merge_rule, as_prior(None).speech_rule
     background = train_universal_background(speech)
-    return Prior(speech_model, other_model, voice, background, credit, merge_rule, usual_cepstrum)
+    return Prior(speech_model, other_model, voice, background, credit, merge_rule, usual_cepstrum, speech_rule)

@@ -17,7 +17,7 @@ from gmmspec import GMM, Array, Frames
 # Believe the mixtures, and bridge what is short. It owes nothing to any labelled recording.
 PLAIN_RULE = SpeechRule(
     tuple({"ratio": 0.5, "enclosed": 3.0}.get(name, 0.0) for name in TERMS),
-    certain_ratio=5.0,
+    certain_ratio=5.5,
     sure_ratio=4.0,
     relevance=50.0,
     least_peak=2.0,
