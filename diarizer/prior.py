@@ -41,7 +41,9 @@ class Prior:
     merge_rule: MergeRule
     # The mean cepstrum of the training speech, for live streams. None if the file came from version 1 without it.
     usual_cepstrum: Array | None
-    speech_rule: SpeechRule | None = None  # Versions 1 and 2 have none, and `segmentation.fixed_rule` serves them.
+    speech_rule: SpeechRule | None = (
+        None  # Versions 1 and 2 have none, and `segmentation.fixed_rule` serves them.
+    )
 
     @property
     def digest(self) -> str:

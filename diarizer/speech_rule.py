@@ -13,6 +13,7 @@ TERMS = (
     "ratio",
     "broad_ratio",
     "best_ratio",
+    "relative_peak",
     "relative_level",
     "sound_in_word",
     "sound_in_phrase",
@@ -32,6 +33,8 @@ class SpeechRule(NamedTuple):
     certain_ratio: float  # Unless some second reaches it, nobody speaks at all.
     sure_ratio: float  # The mixtures are adapted to the steps that lie beyond it, on either side.
     relevance: float  # The steps that move a component halfway.
+    least_ratio: float  # Below this, a step is not speech, whatever surrounds it.
+    least_level: float  # Nor is it below this level, relative to nearby speech, unless the ratio is certain.
     least_peak: float  # The log odds that a stretch of speech must reach somewhere.
     pause: float  # In seconds. A shorter pause does not end a speaker's turn.
 

@@ -15,13 +15,17 @@ _SECTION = 6000  # Frames that share a noise floor: a minute.
 _FLOOR_INTERVAL, _FLOOR_REACH = 3000, 4000  # In frames: how often a floor is measured, and how far around.
 _MARGIN = 80
 _BELOW_CUTOFF, _ABOVE_CUTOFF = bands_between(2400, 3300), bands_between(4700, 6500)  # Of a telephone line.
-_EMPTY_BAND = 7.0  # In nats. Speech does not fall off this much by itself.
 _MOST_RANGE = 10.0  # In nats. However clean the sound, what lies this far below its peaks counts as noise.
+
+
+def _in_groups(energies: Array, frames: int) -> Array:
+    """The mean of each so many frames. This is several times faster than `mean`."""
+    return np.asarray(np.einsum("ijk->ik", energies.reshape(-1, frames, energies.shape[1])) / frames)
 
 
 def noise_floor(energies: Array) -> Array:
     """For each band. Digital silence is no guide to it."""
-    smooth = energies[: len(energies) // 8 * 8].reshape(-1, 8, energies.shape[1]).mean(axis=1)
+    smooth = _in_groups(energies[: len(energies) // 8 * 8], 8)
     audible = smooth[smooth.mean(axis=1) > SILENCE + 2]
     ranked = np.sort(audible if len(audible) else smooth, axis=0)
     peaks = ranked[int(0.98 * len(ranked))]
@@ -94,14 +98,15 @@ def speech_cues(spectrogram: Spectrogram) -> Array:
 
 
 def step_levels(energies: Array, cues: Array) -> Array:
-    """(steps, 3): the log energy, how far it stands above the noise, and 1 if there is more than a telephone carries.
+    """(steps, 4): the log energy, how far it stands above the noise, and that below and above a telephone's cutoff.
 
     `energies` has all the bands of the frames that the cues describe.
     """
-    steps = _per_step(energies)
-    level = np.log(np.exp(steps[:, TELEPHONE_BANDS]).mean(axis=1))
-    has_treble = steps[:, _BELOW_CUTOFF].mean(axis=1) - steps[:, _ABOVE_CUTOFF].mean(axis=1) < _EMPTY_BAND
-    return np.column_stack([level, np.log(np.exp(cues[:, :4]).mean(axis=1)), has_treble])
+    powers = np.exp(_in_groups(energies, CUE_FRAMES))
+    level, below, above = (
+        np.log(powers[:, bands].mean(axis=1)) for bands in (TELEPHONE_BANDS, _BELOW_CUTOFF, _ABOVE_CUTOFF)
+    )
+    return np.column_stack([level, np.log(np.exp(cues[:, :4]).mean(axis=1)), below, above])
 
 
 def cues_and_levels(spectrogram: Spectrogram) -> tuple[Array, Array]:
@@ -122,8 +127,9 @@ def cues_and_levels(spectrogram: Spectrogram) -> tuple[Array, Array]:
     cues, levels = [], []
     for first, (before, after) in zip(firsts, pairwise(floors), strict=True):
         section = spectrogram.around(first, min(first + _FLOOR_INTERVAL, frames), _MARGIN, slice(None))
-        floor = before + progress[: len(section)] * (after - before)
-        found = cues_above_noise(section[:, TELEPHONE_BANDS] - floor)
+        above_floor = section[:, TELEPHONE_BANDS] - before
+        above_floor -= progress[: len(section)] * (after - before)
+        found = cues_above_noise(above_floor)
         cues.append(found[_MARGIN // CUE_FRAMES : -_MARGIN // CUE_FRAMES])
         levels.append(step_levels(section[_MARGIN:-_MARGIN], cues[-1]))
     return np.concatenate(cues), np.concatenate(levels)

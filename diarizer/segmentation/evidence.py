@@ -11,7 +11,8 @@ MOST_EVIDENCE = 8  # In nats. One odd step must not outvote its neighbours.
 # In steps, from half a second to half a minute. The rule's weights decide how much each span smooths.
 _WORD, _PHRASE, _SENTENCE, _PASSAGE, _SCENE = 9, 27, 81, 243, 729
 _SECOND = 19
-REACH = _SCENE // 2 + _PHRASE  # No step's odds depend on a step that is farther away.
+REACH = _SCENE // 2 + _PASSAGE // 2 + _PHRASE  # No step's odds depend on a step that is farther away.
+_EMPTY_BAND = 6  # In nats. A voice does not fall off this much at a telephone's cutoff by itself.
 _AT_ONCE = 20_000  # Steps. It bounds the memory.
 
 
@@ -32,7 +33,7 @@ def best_ratio(ratios: Array) -> float:
 
 def silent_steps(count: int) -> Array:
     """What is taken to be heard before and after a recording, so that adding silence to it changes nothing."""
-    return np.tile(np.array([-MOST_EVIDENCE, SILENCE, 0, 0], np.float32), (count, 1))
+    return np.tile(np.array([-MOST_EVIDENCE, SILENCE, 0, SILENCE, SILENCE], np.float32), (count, 1))
 
 
 def _sigmoid(values: Array) -> Array:
@@ -68,8 +69,8 @@ def _enclosed(talk: Array, width: int) -> Array:
 
 
 def terms(heard: Array) -> Array:
-    """(steps, TERMS), from rows of a ratio and the three `cues.step_levels`."""
-    step_ratio, level, above_noise, treble = np.ascontiguousarray(heard.T)
+    """(steps, TERMS), from rows of a ratio and the four `cues.step_levels`."""
+    step_ratio, level, above_noise, below_cutoff, above_cutoff = np.ascontiguousarray(heard.T)
     ratio = _mean_around(step_ratio, _WORD)
     clear = _sigmoid(ratio) ** 2
 
@@ -78,19 +79,24 @@ def terms(heard: Array) -> Array:
 
     # Talk that is far quieter than the conversation is somebody else's, or an echo.
     peak = _most_around(level, _WORD)
-    relative_level = np.clip(peak - in_nearby_speech(peak), -MOST_EVIDENCE, 0)
-    talk = clear * _sigmoid(relative_level + MOST_EVIDENCE / 2)
+    usual_peak = in_nearby_speech(peak)
+    relative_peak = np.clip(peak - usual_peak, -MOST_EVIDENCE, 0)
+    talk = clear * _sigmoid(relative_peak + MOST_EVIDENCE / 2)
     talk_share = _mean_around(talk, _PASSAGE)
     # Somebody who pauses but holds the floor still breathes and moves, and a room carries that. A line does not.
     quietest = -_most_around(np.where(level > SILENCE + 2, -level, -np.inf), _PASSAGE)
     stir = np.log(_mean_around(np.clip(level - quietest, 0, 3), _WORD) + 0.1)
-    wideband = in_nearby_speech(treble)
+    # Peaks are compared, because noise may have been added to telephone sound.
+    wideband = in_nearby_speech(
+        _most_around(below_cutoff, _PHRASE) - _most_around(above_cutoff, _PHRASE) < _EMPTY_BAND
+    )
     measured = {
         "constant": np.ones_like(ratio),
         "ratio": ratio,
         "broad_ratio": _mean_around(step_ratio, _PHRASE),
         "best_ratio": _most_around(ratio, _PHRASE),
-        "relative_level": relative_level,
+        "relative_peak": relative_peak,
+        "relative_level": np.clip(_dips_filled(level, _WORD) - usual_peak, -2 * MOST_EVIDENCE, 0),
         "sound_in_word": _dips_filled(above_noise, _WORD),
         "sound_in_phrase": _dips_filled(above_noise, _PHRASE),
         "enclosed": (_enclosed(talk, _WORD) + _enclosed(talk, _PHRASE)) / 2,
@@ -102,12 +108,21 @@ def terms(heard: Array) -> Array:
     return np.array([measured[name] for name in TERMS]).T
 
 
+def weighed(rows: Array, rule: SpeechRule) -> Array:
+    """The log odds of speech, from rows of `terms`."""
+    ratio, level = rows[:, TERMS.index("ratio")], rows[:, TERMS.index("relative_level")]
+    # Labels forgive silence beside speech, but the speaker models would take it for a voice.
+    audible = np.maximum(level - rule.least_level, ratio - rule.certain_ratio)
+    ceiling = np.minimum(ratio - rule.least_ratio, audible)
+    return np.asarray(np.minimum(rows @ np.array(rule.weights, np.float32), ceiling))
+
+
 def between_silences(heard: Array) -> Array:
     return np.concatenate([silent_steps(REACH), heard, silent_steps(REACH)])
 
 
 def log_odds(heard: Array, rule: SpeechRule) -> Array:
     """For all but the first and the last `REACH` steps."""
-    weights, firsts = np.array(rule.weights, np.float32), range(0, len(heard) - 2 * REACH, _AT_ONCE)
+    firsts = range(0, len(heard) - 2 * REACH, _AT_ONCE)
     parts = (heard[first : first + _AT_ONCE + 2 * REACH] for first in firsts)
-    return np.concatenate([terms(part)[REACH:-REACH] @ weights for part in parts])
+    return np.concatenate([weighed(terms(part)[REACH:-REACH], rule) for part in parts])

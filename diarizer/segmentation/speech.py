@@ -3,7 +3,7 @@
 import numpy as np
 
 from diarizer.features import Spectrogram
-from diarizer.features.windows import runs
+from diarizer.features.windows import running_mean, runs
 from diarizer.prior import Prior
 from diarizer.segmentation import fixed_rule
 from diarizer.segmentation.cues import CUE_FRAMES, cues_and_levels
@@ -20,7 +20,7 @@ def adapted(mixtures: list[GMM], cues: Frames, first_ratios: Array, rule: Speech
 
 
 def decided(odds: Array, rule: SpeechRule) -> Array:
-    """A flag for each step, from its log odds."""
+    """A flag for each of these log odds."""
     speech = odds > 0
     for start, end, spoken in runs(speech):
         if spoken and odds[start:end].max() < rule.least_peak:
@@ -28,24 +28,26 @@ def decided(odds: Array, rule: SpeechRule) -> Array:
     return speech
 
 
-def spoken_steps(spectrogram: Spectrogram, mixtures: list[GMM], rule: SpeechRule) -> Array:
-    """A flag for each step."""
+def _step_odds(spectrogram: Spectrogram, mixtures: list[GMM], rule: SpeechRule) -> Array | None:
+    """None if nobody speaks."""
     rows, levels = cues_and_levels(spectrogram)
     cues = Frames(rows)
     first_ratios = ratios(mixtures, cues)
     # Adapting to what only passed for speech would make it worse.
     if best_ratio(first_ratios) < rule.certain_ratio:
-        return np.zeros(len(cues), bool)
+        return None
     heard = np.column_stack([ratios(adapted(mixtures, cues, first_ratios, rule), cues), levels])
-    return decided(log_odds(between_silences(heard), rule), rule)
+    return log_odds(between_silences(heard), rule)
 
 
 def find_speech(spectrogram: Spectrogram, prior: Prior) -> Array:
     """A flag for each frame."""
-    if not len(spectrogram):
+    frames, rule = len(spectrogram), prior.speech_rule
+    if not frames:
         return np.zeros(0, bool)
-    if prior.speech_rule is None:
-        steps = fixed_rule.spoken_steps(spectrogram, prior.speech, prior.nonspeech)
-    else:
-        steps = spoken_steps(spectrogram, [prior.speech, prior.nonspeech], prior.speech_rule)
-    return np.asarray(steps.repeat(CUE_FRAMES)[: len(spectrogram)])
+    if rule is None:
+        return fixed_rule.spoken_steps(spectrogram, prior.speech, prior.nonspeech).repeat(CUE_FRAMES)[:frames]
+    if (odds := _step_odds(spectrogram, [prior.speech, prior.nonspeech], rule)) is None:
+        return np.zeros(frames, bool)
+    # With a straight line from step to step, an edge falls on the same sound wherever the steps begin.
+    return decided(running_mean(odds.repeat(CUE_FRAMES), CUE_FRAMES)[:frames], rule)

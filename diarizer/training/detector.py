@@ -31,7 +31,10 @@ def train_detector(speech: Sequence[Array], others: Sequence[Array], rng: np.ran
     # Music is also heard alone and at length, which changes the noise floor that its cues are measured from.
     pieces = [sound for sound in others if len(sound) > 8 * RATE][:40]
     versions = (simulate.at_speed(0.05 * sound, speed) for sound in pieces for speed in simulate.OTHER_SPEEDS)
-    unspoken += [_cues(sound) for sound in versions]
+    for sound in versions:
+        # Beside a quiet passage it keeps that passage's floor, and all of it stands out.
+        quiet = simulate.steady_noise(rng, len(sound) // 4) * sound.std() * 10 ** (-rng.uniform(20, 50) / 20)
+        unspoken += [_cues(sound), _cues(np.concatenate([quiet, sound]))]
     classes = ((_SPEECH_COMPONENTS, spoken), (_NONSPEECH_COMPONENTS, np.concatenate(unspoken)))
     return [
         GMM(count, frames.shape[1], "full", reg_covar=3e-3).train(examples, 25) for count, examples in classes

@@ -57,4 +57,6 @@ def train_prior(
     # known, and these folders hold none.
     merge_rule, speech_rule = as_prior(None).merge_rule, as_prior(None).speech_rule
     background = train_universal_background(speech)
-    return Prior(speech_model, other_model, voice, background, credit, merge_rule, usual_cepstrum, speech_rule)
+    return Prior(
+        speech_model, other_model, voice, background, credit, merge_rule, usual_cepstrum, speech_rule
+    )

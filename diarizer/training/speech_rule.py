@@ -1,6 +1,7 @@
 """Fitting the speech rule to conversations in which it is known who spoke when."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import optimize, special
@@ -9,7 +10,7 @@ from diarizer.features import FRAME_RATE, Spectrogram
 from diarizer.features.windows import runs
 from diarizer.result import Turn, joined
 from diarizer.segmentation.cues import CUE_FRAMES, cues_and_levels
-from diarizer.segmentation.evidence import REACH, best_ratio, between_silences, ratios, terms
+from diarizer.segmentation.evidence import REACH, best_ratio, between_silences, ratios, terms, weighed
 from diarizer.segmentation.speech import adapted, decided
 from diarizer.speech_rule import TERMS, SpeechRule
 from gmmspec import GMM, Array, Frames
@@ -20,19 +21,24 @@ PLAIN_RULE = SpeechRule(
     certain_ratio=5.5,
     sure_ratio=4.0,
     relevance=50.0,
+    least_ratio=-4.0,
+    least_level=-9.0,
     least_peak=2.0,
-    pause=0.5,
+    pause=0.6,
 )
 _CHOICES = {
     "certain_ratio": (4.0, 4.5, 5.0, 5.5, 6.0, 6.5),
     "sure_ratio": (2.0, 4.0, 6.0),
     "relevance": (15.0, 50.0, 150.0),
+    # These two may only tighten: what they do for the speaker models does not show in the errors counted here.
+    "least_ratio": (-4.0, -3.0, -2.0),
+    "least_level": (-9.0, -8.0, -7.0),
     "least_peak": (0.0, 1.0, 2.0, 3.0, 4.0),
-    "pause": (0.1, 0.3, 0.5, 0.7, 0.9, 1.2),
+    "pause": (0.2, 0.4, 0.5, 0.6, 0.7, 0.9, 1.2),
 }
 _STEP_RATE = FRAME_RATE // CUE_FRAMES
 _COLLAR = _STEP_RATE // 4  # Labels are not exact, so this near a boundary they count for less.
-_COLLAR_WEIGHT = 0.1
+_COLLAR_WEIGHT = 0.3
 _WRONG_LABELS = 0.1  # The assumed share. Labels call long silences speech, and leave out some talk.
 _PULL = 30  # Towards the starting weights, on terms of unit spread.
 _LEAST_GAIN = 0.02  # A limit moves only to mend this share of the errors, and at least a second of them.
@@ -74,10 +80,14 @@ class _Example:
 
     def errors(self, rule: SpeechRule) -> float:
         """The weight of the missed and the false steps, if the speakers are told apart without fault."""
-        found = decided(self.terms(rule) @ np.array(rule.weights, np.float32), rule)
-        found &= self._best_ratio >= rule.certain_ratio
+        found = decided(weighed(self.terms(rule), rule), rule)
+        if self._best_ratio < rule.certain_ratio:
+            # To hear nobody where somebody speaks must never pay, however many false steps it saves.
+            found = found & ~self.spoken if self.spoken.any() else np.zeros_like(found)
         for start, end, spoken in runs(found):
-            is_short_pause = not spoken and start > 0 and end < len(found) and end - start < rule.pause * _STEP_RATE
+            is_short_pause = (
+                not spoken and start > 0 and end < len(found) and end - start < rule.pause * _STEP_RATE
+            )
             if is_short_pause and self._speakers[start - 1] == self._speakers[end]:
                 found[start:end] = True
         return float(self.weights[found != self.spoken].sum())
@@ -109,8 +119,10 @@ def _with_best_limit(rule: SpeechRule, name: str, examples: Sequence[_Example]) 
         return sum(example.errors(candidate) for example in examples)
 
     present = errors(rule)
-    changes = ({name: value} for value in _CHOICES[name] if value != getattr(rule, name))
-    candidates = [SpeechRule(**rule._asdict() | change) for change in changes]
+    changes: list[dict[str, Any]] = [
+        {name: value} for value in _CHOICES[name] if value != getattr(rule, name)
+    ]
+    candidates = [rule._replace(**change) for change in changes]
     fewest, best = min((errors(candidate), candidate) for candidate in candidates)
     return best if present - fewest > max(_LEAST_GAIN * present, _STEP_RATE) else rule
 

@@ -16,11 +16,11 @@ SHIPPED = Path(diarizer.__file__).with_name("prior.npz")
 FIRST_RULE = (1.8, 1.35, 0.55, 2.3, 150, 1000)
 
 
-def test_the_shipped_prior_is_small_credited_and_of_format_2():
+def test_the_shipped_prior_is_small_credited_and_of_format_3():
     assert SHIPPED.stat().st_size < 5_000_000
     assert "LibriSpeech" in Prior.load().credit
     # When the format changes, add a sample of the new version to tests/stored.
-    assert np.load(SHIPPED)["version"] == 2
+    assert np.load(SHIPPED)["version"] == 3
 
 
 @pytest.mark.parametrize("version", [1, 2])
