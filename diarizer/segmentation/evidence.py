@@ -10,7 +10,7 @@ from gmmspec import GMM, Array, Frames, score_all
 MOST_EVIDENCE = 8  # In nats. One odd step must not outvote its neighbours.
 # In steps, from half a second to half a minute. The rule's weights decide how much each span smooths.
 _WORD, _PHRASE, _SENTENCE, _PASSAGE, _SCENE = 9, 27, 81, 243, 729
-_SECOND = 19
+_SECOND = 19  # An odd number of steps, so that a window has a centre.
 REACH = _SCENE // 2 + _PASSAGE // 2 + _PHRASE  # No step's odds depend on a step that is farther away.
 _EMPTY_BAND = 6  # In nats. A voice does not fall off this much at a telephone's cutoff by itself.
 _AT_ONCE = 20_000  # Steps. It bounds the memory.
@@ -48,11 +48,12 @@ def _mean_around(values: Array, width: int) -> Array:
 
 
 def _most_around(values: Array, width: int) -> Array:
-    """The width is a power of three. Each pass makes the window three times as wide."""
+    """Over an odd width. Each pass makes the window up to three times as wide."""
     most, span = np.concatenate([values[:1].repeat(width // 2), values, values[-1:].repeat(width // 2)]), 1
     while span < width:
-        most = np.maximum(np.maximum(most[: -2 * span], most[span:-span]), most[2 * span :])
-        span *= 3
+        shift = min(span, (width - span) // 2)
+        most = np.maximum(np.maximum(most[: -2 * shift], most[shift:-shift]), most[2 * shift :])
+        span += 2 * shift
     return most
 
 
@@ -96,7 +97,7 @@ def terms(heard: Array) -> Array:
         "broad_ratio": _mean_around(step_ratio, _PHRASE),
         "best_ratio": _most_around(ratio, _PHRASE),
         "relative_peak": relative_peak,
-        "relative_level": np.clip(_dips_filled(level, _WORD) - usual_peak, -2 * MOST_EVIDENCE, 0),
+        "relative_level": np.clip(_dips_filled(level, _SECOND) - usual_peak, -2 * MOST_EVIDENCE, 0),
         "sound_in_word": _dips_filled(above_noise, _WORD),
         "sound_in_phrase": _dips_filled(above_noise, _PHRASE),
         "enclosed": (_enclosed(talk, _WORD) + _enclosed(talk, _PHRASE)) / 2,

@@ -41,7 +41,7 @@ _COLLAR = _STEP_RATE // 4  # Labels are not exact, so this near a boundary they 
 _COLLAR_WEIGHT = 0.3
 _WRONG_LABELS = 0.1  # The assumed share. Labels call long silences speech, and leave out some talk.
 _PULL = 30  # Towards the starting weights, on terms of unit spread.
-_LEAST_GAIN = 0.02  # A limit moves only to mend this share of the errors, and at least a second of them.
+_LEAST_GAIN = 0.05  # A limit moves only to mend this share of the errors, and at least a second of them.
 
 
 class _Example:

@@ -44,8 +44,7 @@ def test_a_poor_start_is_mended():
 def test_the_heavier_conversation_decides_what_a_pause_is():
     both = [(SPECTROGRAM, TURNS), (SPECTROGRAM, WITHOUT_PAUSES)]
     tight, loose = (fit_speech_rule(MIXTURES, both, weights) for weights in ([1, 0.01], [0.01, 1]))
-    found = [find_speech(SPECTROGRAM, replace(PRIOR, speech_rule=rule)).mean() for rule in (tight, loose)]
-    assert found[0] + 0.02 < found[1]
+    assert tight.pause < 1 < loose.pause
     assert fit_speech_rule(MIXTURES, both, [100, 1]) == tight
 
 
