@@ -10,6 +10,7 @@ from support import EXAMPLE, STORED, sound_of
 from diarizer import Stream
 from diarizer.audio import RATE
 from diarizer.features import Spectrogram
+from diarizer.features.windows import runs
 from diarizer.prior import Prior
 from diarizer.segmentation import evidence
 from diarizer.segmentation.cues import cues_and_levels
@@ -54,8 +55,10 @@ def test_silence_a_gain_and_a_shift_change_little():
 def test_a_speaker_who_is_20_decibels_quieter_is_still_heard():
     sound = SOUND.copy()
     sound[24 * RATE : int(34.3 * RATE)] /= 10
-    # The turn has short pauses, which are not flagged at either level.
-    assert speech_in(sound)[2420:3400].sum() > 0.97 * speech_in(SOUND)[2420:3400].sum() > 850
+    found = speech_in(sound)[2420:3400]
+    gaps = [end - start for start, end, spoken in runs(found) if not spoken]
+    assert found.mean() > 0.9
+    assert max(gaps, default=0) / 100 < pause_within_turn(PRIOR)  # So the turn stays whole.
 
 
 def test_music_between_talk_is_not_speech(shared):
