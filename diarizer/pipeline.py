@@ -31,7 +31,7 @@ from diarizer.segmentation.network import Network
 from diarizer.segmentation.regions import known_speech
 from diarizer.segmentation.speech import find_speech
 from diarizer.segmentation.tracks import HOP, PAUSE_WITHIN_TRACK, TrackedFeatures, Tracker, Tracks
-from diarizer.segmentation.turns import PAUSE_WITHIN_TURN, turns_from, warn_if_too_few
+from diarizer.segmentation.turns import PAUSE_WITHIN_TURN, pause_within_turn, turns_from, warn_if_too_few
 from diarizer.settings import Method, Regions, SegmenterName, Settings, Spans, as_settings, check_own_stage
 from diarizer.speakers.custom import CheckedModel, SpeakerModelFactory
 from diarizer.speakers.labels import Labels, label_frames
@@ -163,11 +163,17 @@ class Pipeline:
 
     def turns(self, speech: Array, labels: Labels) -> tuple[Turn, ...]:
         """Join frames into turns. Those go on over short pauses, but known regions are kept exactly."""
-        usual = PAUSE_WITHIN_TRACK if self.settings.is_neural else PAUSE_WITHIN_TURN
-        pause = usual if self.settings.speech is None else 0
         return turns_from(
-            speech, labels.speakers, labels.confidences, FRAME_RATE, pause, labels.second_speakers
+            speech, labels.speakers, labels.confidences, FRAME_RATE, self._pause(), labels.second_speakers
         )
+
+    def _pause(self) -> float:
+        """The seconds of pause that end a turn, which depend on what found the speech."""
+        if self.settings.speech is not None:
+            return 0
+        if self.settings.is_neural:
+            return PAUSE_WITHIN_TRACK
+        return pause_within_turn(self.prior) if self._own_segmenter is None else PAUSE_WITHIN_TURN
 
     def _attach_words(self, result: Diarization) -> Diarization:
         return result if self._transcript is None else result.with_transcript(self._transcript)

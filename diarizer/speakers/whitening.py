@@ -7,7 +7,7 @@ from gmmspec import Array
 
 _LAG = 3  # In blocks.
 _MOST_PAIRS = 20_000
-_PRIOR_DIFFERENCES = 700  # The recording's own variation counts for half once it shows this many.
+_PRIOR_DIFFERENCES = 400  # The recording's own variation counts for half once it shows this many.
 
 
 def whitened(blocks: Blocks, counted: Array) -> Array:

@@ -13,11 +13,14 @@ from diarizer.training import simulate
 from gmmspec import GMM, Array
 
 SPEEDS = (90, 100, 110)  # Each counts as another speaker.
-_SHAPES, _PITCHES, _RANK = 48, 64, 300
+_SHAPES, _PITCHES, _RANK = 40, 64, 300
 # A recording loses its mean cepstrum, and its speakers keep most of theirs. The training speakers are
 # alone in their recordings, so they lose only this share.
-_MEAN_SHARE = 0.3
-_RIDGE = 0.1
+_MEAN_SHARE = 0.2
+# A few hundred voices are too few to fit fine detail, so the components are widened, and the ridge is high.
+_WIDENING, _RIDGE = 1.3, 0.2
+_ROOM_WEIGHT = 0.7  # A speaker changes rooms less within a recording than between takes.
+_PIECE = FRAME_RATE // 2
 
 
 class Take(NamedTuple):
@@ -26,6 +29,7 @@ class Take(NamedTuple):
     speaker: int
     spectrogram: Spectrogram
     speech: Array
+    is_telephone: bool = False
 
 
 def simulate_takes(speech: Sequence[Array], rng: np.random.Generator) -> list[Take]:
@@ -40,13 +44,15 @@ def simulate_takes(speech: Sequence[Array], rng: np.random.Generator) -> list[Ta
 
 
 def train_voice_space(takes: list[Take]) -> tuple[VoiceSpace, Array]:
-    """The space, and the usual cepstrum: the mean over all takes, which its features are measured from."""
+    """The space, and the usual cepstrum: the mean over the wide-band takes, which its features are measured from."""
     own_means = np.array([mean_cepstrum(take.spectrogram, take.speech) for take in takes])
-    usual_cepstrum = own_means.mean(axis=0)
-    offsets = _MEAN_SHARE * own_means + (1 - _MEAN_SHARE) * usual_cepstrum
+    is_telephone = np.array([take.is_telephone for take in takes])
+    usual_cepstrum = own_means[~is_telephone].mean(axis=0)
+    usual_in_channel = np.where(is_telephone[:, None], own_means[is_telephone].mean(axis=0), usual_cepstrum)
+    offsets = _MEAN_SHARE * own_means + (1 - _MEAN_SHARE) * usual_in_channel
 
     def features(index: int, wanted: slice) -> VoiceFeatures:
-        _, spectrogram, speech = takes[index]
+        _, spectrogram, speech, _ = takes[index]
         frames = np.flatnonzero(speech)[wanted]
         found = voice_features(spectrogram, 0, len(spectrogram), offsets[index])
         return VoiceFeatures(found.spectral[frames], found.ripple[frames])
@@ -55,15 +61,13 @@ def train_voice_space(takes: list[Take]) -> tuple[VoiceSpace, Array]:
     parts = [features(index, slice(index % stride, None, stride)) for index in range(len(takes))]
     background = _background(VoiceFeatures(*map(np.concatenate, zip(*parts, strict=True))))
 
-    # How one speaker varies: from second to second, and from room to room.
+    # How one speaker varies: from moment to moment, and from room to room.
     scatter, freedom, take_means, pending = 0.0, 0, [], []
     for index, take in enumerate(takes):
-        seconds = int(take.speech.sum()) // FRAME_RATE
-        rows = background.statistics(
-            features(index, slice(seconds * FRAME_RATE)), np.ones((seconds, FRAME_RATE))
-        )
-        take_means.append(rows.mean(axis=0) / FRAME_RATE)
-        pending.append(rows / FRAME_RATE - take_means[-1])
+        pieces = int(take.speech.sum()) // _PIECE
+        rows = background.statistics(features(index, slice(pieces * _PIECE)), np.ones((pieces, _PIECE)))
+        take_means.append(rows.mean(axis=0) / _PIECE)
+        pending.append(rows / _PIECE - take_means[-1])
         if len(pending) == 200 or index == len(takes) - 1:
             residuals = np.concatenate(pending)
             scatter = scatter + residuals.T @ residuals
@@ -72,7 +76,7 @@ def train_voice_space(takes: list[Take]) -> tuple[VoiceSpace, Array]:
     owners, means = np.unique([take.speaker for take in takes], return_inverse=True)[1], np.array(take_means)
     speakers = np.array([means[owners == owner].mean(axis=0) for owner in range(owners.max() + 1)])
     rooms = means - speakers[owners]
-    within = scatter / freedom * FRAME_RATE / UNIT_FRAMES + rooms.T @ rooms / len(rooms)
+    within = scatter / freedom * _PIECE / UNIT_FRAMES + _ROOM_WEIGHT * rooms.T @ rooms / len(rooms)
     within += _RIDGE * within.diagonal().mean() * np.eye(len(within), dtype=np.float32)
 
     # Linear discriminants: the principal directions of the speakers, once that variation is white.
@@ -86,11 +90,14 @@ def train_voice_space(takes: list[Take]) -> tuple[VoiceSpace, Array]:
 
 
 def _background(sample: VoiceFeatures) -> Background:
-    shapes = GMM(_SHAPES, sample.shape().shape[1], reg_covar=1e-3).train(sample.shape(), 15)
-    pitches = GMM(_PITCHES, sample.ripple.shape[1], reg_covar=1e-2).train(sample.ripple, 10)
+    shapes = _widened(GMM(_SHAPES, sample.shape().shape[1], "full", reg_covar=1e-3).train(sample.shape(), 15))
+    pitches = _widened(GMM(_PITCHES, sample.ripple.shape[1], reg_covar=1e-2).train(sample.ripple, 10))
     posteriors = shapes.posteriors(sample.shape())
     posteriors /= posteriors.sum(axis=0) + 1e-9
     means = posteriors.T @ sample.spectral
-    return Background(
-        shapes, pitches, means, np.sqrt(np.maximum(posteriors.T @ sample.spectral**2 - means**2, 1e-4))
-    )
+    deviations = np.sqrt(np.maximum(posteriors.T @ sample.spectral**2 - means**2, 1e-4))
+    return Background(shapes, pitches, means, deviations)
+
+
+def _widened(gmm: GMM) -> GMM:
+    return GMM.from_parameters(gmm.weights, gmm.means, _WIDENING * gmm.covariances, gmm.covariance)

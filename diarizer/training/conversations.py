@@ -1,0 +1,173 @@
+"""Conversations whose turns are known, simulated from recordings of single voices."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+from scipy import ndimage, signal
+
+from diarizer.audio import RATE
+from diarizer.features import FRAME_RATE, Spectrogram
+from diarizer.features.filterbank import HOP
+from diarizer.result import Turn, joined
+from diarizer.training import simulate
+from diarizer.training.channels import telephone, through_codec
+from gmmspec import Array
+
+Place = Literal["near", "far", "telephone"]
+Pace = Literal["lively", "dialogue", "talk"]
+
+# The median seconds of a turn, and the chance that somebody puts a word in during each second of it.
+_PACES = {"lively": (1.6, 0.1), "dialogue": (2.8, 0.02), "talk": (6.0, 0.01)}
+# In decibels: the range of the direct sound over the reverberation, and of the speech over the noise.
+_PLACES = {"near": ((8, 25), (22, 45)), "far": ((-8, 4), (10, 25)), "telephone": ((12, 30), (22, 50))}
+_POSTURES = 3
+_SHORTEST_TURN = 0.3
+_MOST_CODED_SECONDS = 180  # Encoding is slow.
+
+
+class Conversation(NamedTuple):
+    """A recording with its reference. A speaker's name means the same voice in every conversation."""
+
+    kind: str  # In fitting, each kind weighs the same, however many conversations it has.
+    spectrogram: Spectrogram
+    turns: Sequence[Turn]
+
+    @property
+    def voices(self) -> set[str]:
+        return {turn.speaker for turn in self.turns}
+
+
+def _without_long_pauses(sound: Array, longest: float) -> Array:
+    frames = sound[: len(sound) // HOP * HOP].reshape(-1, HOP)
+    level = 10 * np.log10(frames.var(axis=1) + 1e-12)
+    quiet, loud = np.percentile(level, [3, 95])
+    kept = ndimage.maximum_filter1d(level > max(loud - 28, quiet + 6), round(longest * FRAME_RATE))
+    return np.asarray(frames[kept].ravel())
+
+
+def _take_turns(
+    rng: np.random.Generator, supplies: dict[str, float], seconds: float, pace: Pace, evenness: float
+) -> list[Turn]:
+    """Who speaks when. Nobody says more seconds than their supply, so the talk may end early."""
+    (median, interjections), left = _PACES[pace], dict(supplies)
+    median *= rng.uniform(0.7, 1.4)
+    eagerness = dict(zip(left, rng.dirichlet(np.full(len(left), evenness)) + 0.01, strict=True))
+    turns: list[Turn] = []
+
+    def say(start: float, length: float, but_not: str | None) -> Turn | None:
+        names = [name for name in left if left[name] >= _SHORTEST_TURN and name != but_not]
+        if not names:
+            return None
+        chances = np.array([eagerness[name] for name in names])
+        name = names[rng.choice(len(names), p=chances / chances.sum())]
+        length = min(max(length, _SHORTEST_TURN), left[name])
+        left[name] -= length
+        turns.append(Turn(start, start + length, name))
+        return turns[-1]
+
+    clock, last = rng.uniform(0, 2), None
+    while clock < seconds:
+        goes_on = rng.random() < 0.3  # The same speaker may then take the floor again, after a pause.
+        length = min(median * rng.lognormal(0, 0.95), 60, seconds - clock)
+        turn = say(clock, length, None if goes_on else last) or say(clock, length, None)
+        if turn is None:
+            break
+        for _ in range(rng.poisson(interjections * (turn.end - turn.start))):
+            say(rng.uniform(turn.start, turn.end), rng.uniform(0.3, 1.2), turn.speaker)
+        interrupts = rng.random() < 3 * interjections
+        pause = -rng.uniform(0, 0.8) if interrupts else rng.exponential(0.7)
+        clock, last = max(turn.end + pause, turn.start + _SHORTEST_TURN), turn.speaker
+    return joined(turns, 0)
+
+
+def _equalised(sound: Array) -> Array:
+    """With a long-term spectrum that all voices share, so that the microphone of its source cannot name it."""
+    hertz, power = signal.welch(sound[: 60 * RATE], RATE, nperseg=64, detrend=False)
+    gains = np.sqrt(1 / (1 + (hertz / 450) ** 2) / (power + 1e-6 * power.max()))
+    response = signal.firwin2(127, hertz, gains, fs=RATE).astype(np.float32)
+    return np.asarray(signal.oaconvolve(sound, response, mode="same"))
+
+
+def _noise(rng: np.random.Generator, others: Sequence[Array], samples: int) -> Array:
+    """Steady, at unit level, with some other sound about twice a minute."""
+    noise = simulate.steady_noise(rng, samples)
+    for start in rng.integers(samples, size=rng.poisson(samples / RATE / 30)):
+        source = others[rng.integers(len(others))]
+        event = source[rng.integers(len(source)) :][: min(int(rng.uniform(0.1, 1.5) * RATE), samples - start)]
+        noise[start : start + len(event)] += rng.uniform(1, 8) * event * signal.windows.tukey(len(event))
+    return noise
+
+
+def simulate_conversation(
+    rng: np.random.Generator,
+    voices: dict[str, Array],
+    others: Sequence[Array],
+    seconds: float,
+    place: Place,
+    pace: Pace,
+    evenness: float = 2.0,
+) -> tuple[Array, list[Turn]]:
+    """The sound and the turns. It is shorter than `seconds` if the voices run out.
+
+    Args:
+        voices: For each name, a clean recording of that speaker alone.
+        others: Sounds without speech, at unit level.
+        evenness: The concentration of the speakers' shares of the talk. At 1 some say little, at 10 none do.
+    """
+    longest_pause = rng.uniform(0.15, 0.5)
+    supplies = {name: _without_long_pauses(sound, longest_pause) for name, sound in voices.items()}
+    turns = _take_turns(rng, {n: len(sound) / RATE for n, sound in supplies.items()}, seconds, pace, evenness)
+    mix = np.zeros(int((max((turn.end for turn in turns), default=0) + 1) * RATE), np.float32)
+
+    # People in one room share its microphone, but the voices come from as many as there are sources.
+    shares_microphone = rng.random() < {"near": 0.4, "far": 0.8, "telephone": 0.2}[place]
+    direct_range, noise_range = _PLACES[place]
+    reverberation, direct, restlessness = rng.uniform(0.2, 0.7), rng.uniform(*direct_range), rng.uniform(0, 1)
+    for name, supply in supplies.items():
+        own = [turn for turn in turns if turn.speaker == name]
+        if not own:
+            continue
+        wanted = sum(round((turn.end - turn.start) * RATE) for turn in own)
+        supply = supply[rng.integers(max(len(supply) - wanted, 0) + 1) :][: max(wanted, 10 * RATE)]
+        supply = _equalised(supply) if shares_microphone else supply
+        supply = supply * np.float32(10 ** (rng.uniform(-4, 4) / 20) / (supply.std() + 1e-12))
+        # People lean and turn their heads, and raise their voices, which tilts the spectrum.
+        distance = rng.normal(0, 1.5)
+        postures = [
+            np.convolve(
+                simulate.room_response(rng, reverberation, direct + distance + rng.normal(0, 1.5)),
+                np.array([1, rng.normal(0, 0.15 * restlessness)], np.float32),
+            )
+            for _ in range(_POSTURES)
+        ]
+        for turn in own:
+            words, supply = np.split(supply, [round((turn.end - turn.start) * RATE)])
+            heard = signal.oaconvolve(words, postures[rng.integers(_POSTURES)])
+            heard *= 10 ** (rng.normal(0, 1 + 2.5 * restlessness) / 20) / np.linalg.norm(postures[0])
+            into = mix[int(turn.start * RATE) :][: len(heard)]
+            into += heard[: len(into)]
+
+    mix += _noise(rng, others, len(mix)) * np.float32(10 ** (-rng.uniform(*noise_range) / 20))
+    mix = telephone(rng, mix) if place == "telephone" else mix
+    mix *= 0.9 / np.abs(mix).max()
+    is_coded = rng.random() < 0.25 and len(mix) < _MOST_CODED_SECONDS * RATE
+    return through_codec(rng, mix) if is_coded else mix, turns
+
+
+def varied_conversations(
+    rng: np.random.Generator, voices: dict[str, Array], others: Sequence[Array], count: int, longest: float
+) -> Iterator[tuple[Place, Array, list[Turn]]]:
+    """The place, sound and turns of conversations of 1 to 10 people, from 20 seconds to `longest`."""
+    names, supplies = list(voices), np.array([len(sound) / RATE for sound in voices.values()])
+    for _ in range(count):
+        seconds = 20 * (longest / 20) ** rng.random()
+        sizes = [1, 1, 2, 2, 2, 3, 3, 4, 4] + [5, 6, 8, 10] * (seconds > 120)
+        size = min(sizes[rng.integers(len(sizes))], len(names))
+        # Those who can fill their share of the time are preferred.
+        chances = np.minimum(supplies * size / seconds, 1) ** 2
+        cast = [names[index] for index in rng.choice(len(names), size, False, chances / chances.sum())]
+        place: Place = get_args(Place)[rng.integers(3)]
+        pace: Pace = get_args(Pace)[rng.integers(3)]
+        own, evenness = {name: voices[name] for name in cast}, rng.choice([1.0, 3.0, 10.0])
+        yield place, *simulate_conversation(rng, own, others, seconds, place, pace, evenness)
