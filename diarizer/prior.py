@@ -4,12 +4,14 @@ import hashlib
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
-from typing import Any, NamedTuple
+from math import log
+from typing import Any
 
 import numpy as np
 
 from diarizer.features.embedding import Background, VoiceSpace
 from diarizer.features.voice import VOICE_CEPSTRA
+from diarizer.merge_rule import MergeRule
 from diarizer.speech_rule import SpeechRule
 from gmmspec import GMM, Array, BackendName
 from gmmspec.files import FilePath, load_arrays, save_arrays
@@ -17,18 +19,6 @@ from gmmspec.files import FilePath, load_arrays, save_arrays
 # The features are part of the format: a change to them needs a new version, and code for the old one.
 _FORMAT, _VERSION = "gmmspec diarizer prior", 3
 _PARAMETERS = ("weights", "means", "covariances")
-
-
-class MergeRule(NamedTuple):
-    """How far apart two speakers must be to stay two. `BayesModel.merge` applies it."""
-
-    threshold: float
-    size_power: float
-    length_power: float
-    gap_power: float
-    # Beyond these amounts of speech, a voice's own drift outweighs chance, and more is no more evidence.
-    most_size: float
-    most_length: float
 
 
 @dataclass(frozen=True)
@@ -41,9 +31,8 @@ class Prior:
     merge_rule: MergeRule
     # The mean cepstrum of the training speech, for live streams. None if the file came from version 1 without it.
     usual_cepstrum: Array | None
-    speech_rule: SpeechRule | None = (
-        None  # Versions 1 and 2 have none, and `segmentation.fixed_rule` serves them.
-    )
+    # Versions 1 and 2 have none, and `segmentation.fixed_rule` serves them.
+    speech_rule: SpeechRule | None = None
 
     @property
     def digest(self) -> str:
@@ -63,7 +52,7 @@ class Prior:
             "voice.deviations": background.deviations,
             "voice.projection": self.voice.projection.astype(np.float16),
             "voice.spread": self.voice.spread,
-            **{f"merge.{name}": float(value) for name, value in self.merge_rule._asdict().items()},
+            **self.merge_rule.to_arrays(),
             "usual_cepstrum": np.zeros(0) if self.usual_cepstrum is None else self.usual_cepstrum,
             **(self.speech_rule.to_arrays() if self.speech_rule else {}),
         }
@@ -90,7 +79,7 @@ class Prior:
             if arrays["version"] == 1:
                 merge_rule, usual_cepstrum = implied_by_version_1(universal_background)
             else:
-                merge_rule, usual_cepstrum = _added_in_version_2(arrays, path)
+                merge_rule, usual_cepstrum = _merge_rule(arrays), _usual_cepstrum(arrays)
             return cls(
                 mixture("speech"),
                 mixture("nonspeech"),
@@ -99,8 +88,10 @@ class Prior:
                 str(arrays["credit"]),
                 merge_rule,
                 usual_cepstrum,
-                _speech_rule(arrays, path),
+                SpeechRule.from_arrays(arrays),
             )
+        except ValueError as error:
+            raise ValueError(f"{path} is damaged: {error}") from None
         except KeyError as error:
             raise ValueError(f"{path} is damaged: it lacks {error}") from None
 
@@ -114,21 +105,37 @@ def _digest(gmm: GMM) -> str:
     return hashlib.sha256(content).hexdigest()[:24]
 
 
-def _added_in_version_2(arrays: dict[str, Array], path: FilePath) -> tuple[MergeRule, Array | None]:
-    rule, cepstrum = [arrays[f"merge.{name}"] for name in MergeRule._fields], arrays["usual_cepstrum"]
-    has_shape = all(value.ndim == 0 for value in rule) and cepstrum.shape in ((0,), (VOICE_CEPSTRA,))
-    if not has_shape or not all(
-        each.dtype.kind == "f" and np.isfinite(each).all() for each in (*rule, cepstrum)
-    ):
-        raise ValueError(f"{path} is damaged: its merge rule or its usual cepstrum cannot be used")
-    return MergeRule(*map(float, rule)), cepstrum.astype(np.float32) if len(cepstrum) else None
+def _are_numbers(array: Array, *shapes: tuple[int, ...]) -> bool:
+    return array.shape in shapes and array.dtype.kind == "f" and bool(np.isfinite(array).all())
 
 
-def _speech_rule(arrays: dict[str, Array], path: FilePath) -> SpeechRule | None:
-    try:
-        return SpeechRule.from_arrays(arrays) if arrays["version"] >= 3 else None
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
+def _usual_cepstrum(arrays: dict[str, Array]) -> Array | None:
+    if not _are_numbers(cepstrum := arrays["usual_cepstrum"], (0,), (VOICE_CEPSTRA,)):
+        raise ValueError("its usual cepstrum cannot be used")
+    return cepstrum.astype(np.float32) if len(cepstrum) else None
+
+
+def _merge_rule(arrays: dict[str, Array]) -> MergeRule:
+    if arrays["version"] >= 3:
+        return MergeRule.from_arrays(arrays)
+    # Version 2 also names two limits on amounts of speech. They were always those of `speakers.pairs`.
+    stored = [arrays[f"merge.{name}"] for name in ("threshold", "size_power", "length_power", "gap_power")]
+    if not all(_are_numbers(value, ()) for value in stored) or stored[0] <= 0:
+        raise ValueError("its merge rule cannot be used")
+    return _rule_of_powers(*map(float, stored))
+
+
+def _rule_of_powers(threshold: float, size_power: float, length_power: float, gap_power: float) -> MergeRule:
+    """The rule of versions 1 and 2, by which two speakers merge while
+
+    distance * (size / 10) ** size_power * (gap / 4) ** gap_power < threshold * (length / 100) ** length_power.
+    """
+    constant = log(threshold) + size_power * log(10) + gap_power * log(4) - length_power * log(100)
+    rule = MergeRule.linear(
+        constant=constant, distance=-1, size=-size_power, gap=-gap_power, length=length_power
+    )
+    # Twice the log of the ratio is roughly the log odds. The factor does not change which pairs merge.
+    return rule._replace(weights=2 * rule.weights)
 
 
 def implied_by_version_1(universal_background: GMM) -> tuple[MergeRule, Array | None]:
@@ -137,7 +144,7 @@ def implied_by_version_1(universal_background: GMM) -> tuple[MergeRule, Array | 
     All such priors were used with one rule. The cepstrum is known only for the one that shipped: the models
     in a file were trained after it was subtracted, so they keep no trace of it.
     """
-    rule = MergeRule(1.8, size_power=1.35, length_power=0.55, gap_power=2.3, most_size=150, most_length=1000)
+    rule = _rule_of_powers(1.8, size_power=1.35, length_power=0.55, gap_power=2.3)
     if _digest(universal_background) != "5f9dd57ba14bbe8469962faa":
         return rule, None
     return rule, np.array([11.9, 1.1, 4.2, -0.4, -0.4, -1.0, -0.7] + [-0.2] * 25, np.float32)

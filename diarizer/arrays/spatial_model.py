@@ -9,8 +9,10 @@ from diarizer.arrays.locations import Locations, find_locations
 from diarizer.features import Features
 from diarizer.features.embedding import Blocks
 from diarizer.features.windows import running_mean
-from diarizer.prior import MergeRule, Prior
-from diarizer.speakers.bayes import BayesModel, Speaker
+from diarizer.merge_rule import MergeRule
+from diarizer.prior import Prior
+from diarizer.speakers.bayes import BayesModel
+from diarizer.speakers.pairs import Speaker
 from gmmspec import Array, BackendName
 
 _SHARPNESS = 10.0  # Nats for each unit by which one location matches a block better than another.
@@ -19,6 +21,7 @@ _EPOCH, _EPOCHS_AROUND = 80, 5  # In blocks: a speaker's location is judged from
 _OVERALL_WEIGHT = 4.0  # There, the whole recording counts as this many blocks.
 # The factors by which place can lower and raise the evidence for two people.
 _SAME_LOCATION, _MOVED, _MOST_ALTERNATING = 4.0, 2.0, 100.0
+_PLACE_WEIGHT = 2.0  # The log odds of a merge move by this many times the log of that factor.
 # In blocks: what counts as taking the floor, and less than anybody stays in one place.
 _LEAST_TURN, _SHORT_TURN = 2, 42
 _USUAL = 0.7  # The quantile of a location's activity, while others lead, that is its background.
@@ -66,14 +69,14 @@ class SpatialModel(BayesModel):
         return np.array([np.quantile(own[when], _USUAL) if when.any() else 0 for own, when in locations], "f")
 
     def _locations_of(self, speaker: Speaker) -> Array:
-        counts = self._origins[self._training_indices[speaker.blocks]].sum(axis=0) + 1e-6
+        counts = self._origins[self.training_indices[speaker.blocks]].sum(axis=0) + 1e-6
         return np.asarray(counts / counts.sum())
 
     def _location_probabilities(self, speakers: list[Speaker]) -> Array:
         """For each epoch, the probability that each speaker is at each location, (epochs, speakers, locations)."""
         counts = np.zeros((self._positions[-1] // _EPOCH + 1, len(speakers), len(self._same)), np.float32)
         for index, speaker in enumerate(speakers):
-            blocks = self._training_indices[speaker.blocks]
+            blocks = self.training_indices[speaker.blocks]
             np.add.at(counts[:, index], (self._positions[blocks] // _EPOCH, self._location[blocks]), 1)
         overall = counts.sum(axis=0) + 1e-6
         nearby = _EPOCHS_AROUND * running_mean(counts, _EPOCHS_AROUND)
@@ -90,7 +93,7 @@ class SpatialModel(BayesModel):
 
     def _first_labels(self) -> Array:
         """Each cluster of voices keeps its main location. What it had of other locations makes a cluster for each."""
-        voices, locations = super()._first_labels(), self._location[self._training_indices]
+        voices, locations = super()._first_labels(), self._location[self.training_indices]
         counts = np.zeros((voices.max() + 1, len(self._same)))
         np.add.at(counts, (voices, locations), 1)
         stays = self._same[counts.argmax(axis=1)[voices], locations] > 0.5
@@ -98,7 +101,7 @@ class SpatialModel(BayesModel):
 
     def _alternations(self, speakers: list[Speaker]) -> Array:
         """For each pair, how often the floor comes back to one of them from the other, whoever speaks between."""
-        owners = np.full(len(self._training_indices), -1)
+        owners = np.full(len(self.training_indices), -1)
         for index, speaker in enumerate(speakers):
             owners[speaker.blocks] = index
         starts = np.flatnonzero(np.diff(owners, prepend=-2))
@@ -128,11 +131,11 @@ class SpatialModel(BayesModel):
 
     def merge(self, a: Speaker, b: Speaker) -> tuple[Speaker, float]:
         merged, gain = super().merge(a, b)
-        return merged, gain - float(np.log(self._evidence_for_two([a, b])[0, 1]))
+        return merged, gain - _PLACE_WEIGHT * float(np.log(self._evidence_for_two([a, b])[0, 1]))
 
     def overlaps(self, speakers: list[Speaker], labels: Array) -> Array:
         """For each frame of speech, who else speaks beside the speaker in `labels`, or -1."""
-        frames = self._frames_per_block()
+        frames = self.frames_per_block
         rows, first = np.arange(len(frames)), labels[np.cumsum(frames) - 1]
         reach, activity = self._location_probabilities(speakers) @ self._same, self._activity
         reach /= reach.max(axis=2, keepdims=True)

@@ -41,7 +41,7 @@ OLD_PATHS = {
         "Destination": "diarizer.compat.adapters",
     },
     "diarizer.bayes": {
-        "Speaker": "diarizer.speakers.bayes",
+        "Speaker": "diarizer.speakers.pairs",
         "staying": "diarizer.speakers.bayes:stay_probabilities",
         "BayesModel": "diarizer.compat.adapters",
     },

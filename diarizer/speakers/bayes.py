@@ -4,32 +4,33 @@ It follows the variational HMM of Diez, Burget et al. (2019), on embeddings in w
 noise are diagonal. A block is a quarter of a second. Sizes and lengths are amounts of speech, in units of two seconds.
 """
 
-from typing import NamedTuple
+from copy import copy
+from typing import Self
 
 import numpy as np
 
-from diarizer.features import FRAME_RATE
-from diarizer.features.embedding import BLOCK, UNIT_FRAMES, Blocks
+from diarizer.features.embedding import UNIT_FRAMES, Blocks
 from diarizer.features.windows import running_mean
-from diarizer.prior import MergeRule
+from diarizer.merge_rule import MergeRule
+from diarizer.speakers.confidence import confidence_cues
+from diarizer.speakers.pairs import PairCues, Speaker
 from diarizer.speakers.repeats import first_occurrences
 from diarizer.speakers.sticky import sticky_posteriors
-from diarizer.speakers.whitening import whitened
+from diarizer.speakers.whitening import standardise, whitened
 from gmmspec import GMM, Array, BackendName
 
-_SECOND = FRAME_RATE // BLOCK  # In blocks.
 _ACOUSTIC_SCALE = 0.45  # The directions are not as independent as the model has them.
-_STAY, _STAY_OVER_PAUSE = 0.95, 0.6
+_NOISE_LEVEL = 0.7  # The variance of one speaker, to which every recording is scaled.
+_SPREAD_SHARE = 0.4  # New voices spread less widely than those that the directions were chosen for.
+_STAY, _STAY_OVER_PAUSE = 0.97, 0.7
 _SETTLING_ROUNDS = 4
 _LEAST_SPEECH = 0.5
-_MOST_CLUSTERS = 48
-_ENOUGH_SECONDS = 2000  # For an estimate; more would only take longer.
-
-
-class Speaker(NamedTuple):
-    size: float
-    mean: Array
-    blocks: Array  # Those that are more likely this speaker's than another's, as indices into the training blocks.
+_MOST_CLUSTERS = 100
+_START_WINDOWS = (7, 5, 11, 9, 13)  # In blocks. Each gives another start.
+_SPEECH_FOR_ALL_STARTS = 900  # The starts together cover about this much speech, which bounds their time.
+_UNCHANGED = (
+    0.88  # One merge changes little among many speakers, so they keep their speech until this share is left.
+)
 
 
 def stay_probabilities(positions: Array) -> Array:
@@ -41,6 +42,8 @@ def stay_probabilities(positions: Array) -> Array:
 
 class BayesModel:
     """A segmentation is each speaker's posterior in each training block, (blocks, speakers).
+
+    One without rows leaves the speakers as they are.
 
     Args:
         blocks: The embeddings of a recording's speech.
@@ -59,8 +62,11 @@ class BayesModel:
         backend: BackendName = "auto",
         clean: Array | None = None,
     ) -> None:
-        self._spread, self._rule, self._fewest, self._backend = spread, rule, fewest, backend
-        self._stay = stay_probabilities(blocks.positions)
+        self.rule, self._fewest, self._backend = rule, fewest, backend
+        self._spread, self._stay = _SPREAD_SHARE * spread, stay_probabilities(blocks.positions)
+        # In a distance, each direction counts by the share of its variance that lies between speakers.
+        reliability = self._spread / (self._spread + 1)
+        self._weights = reliability / reliability.sum()
 
         # Sound that is played again is no new evidence. Counted again and again, any sentence would become a speaker.
         sums = whitened(blocks, np.ones(len(blocks.positions), bool))
@@ -70,49 +76,41 @@ class BayesModel:
             sums = whitened(blocks, trains)
         if clean is not None and (trains & clean).sum() > trains.sum() / 2:
             trains &= clean
+        noise = standardise(sums, blocks.lengths, self._weights, _NOISE_LEVEL)
 
         self._all = blocks._replace(sums=sums)
-        self._training_indices = np.flatnonzero(trains)
-        self._training = slice(None) if trains.all() else self._training_indices  # A slice saves a copy.
-        self._sums, self._lengths = sums[self._training], blocks.lengths[self._training]
+        self.training_indices = np.flatnonzero(trains)
+        self._training = slice(None) if trains.all() else self.training_indices  # A slice saves a copy.
+        training = Blocks(*(field[self._training] for field in self._all))
+        self._sums, self._lengths = training.sums, training.lengths
         self._total_length = float(self._lengths.sum())
+        self.pairs = PairCues(training, blocks.sums[self._training], self._weights, noise)
+        self._start_number = 0
+        self._last_shared_among = 0  # The number of speakers at the last resegmentation.
 
-        # In a distance, each direction counts by the share of its variance that lies between speakers.
-        reliability = spread / (spread + 1)
-        self._weights = reliability / reliability.sum()
-        self._noise = self._chance_distance()
-
-    def _seconds(self, blocks: Array | slice) -> tuple[Array, Array]:
-        """The sums, (seconds, rank), and sizes, (seconds, 1), of training blocks taken a second's worth at a time."""
-        sums, sizes = self._sums[blocks], self._lengths[blocks, None]
-        whole = len(sizes) // _SECOND * _SECOND
-        return (
-            sums[:whole].reshape(-1, _SECOND, sums.shape[1]).sum(axis=1),
-            sizes[:whole].reshape(-1, _SECOND, 1).sum(axis=1),
-        )
-
-    def _chance_distance(self) -> float:
-        """The distance that chance puts between neighbouring seconds of one speaker."""
-        sums, sizes = self._seconds(slice(None))
-        if len(sizes) < 2:
-            return 1.0
-        distances = np.diff(sums / sizes, axis=0) ** 2 @ self._weights
-        expected = 1 / sizes[1:, 0] + 1 / sizes[:-1, 0]
-        # The quantile leaves out changes of speaker.
-        return max(float(np.quantile(distances / expected, 0.4)), 0.1)
+    def other_starts(self) -> list[Self]:
+        """Copies of this model that begin from other clusters. A short recording can afford more of them."""
+        copies = []
+        for number in range(1, min(int(_SPEECH_FOR_ALL_STARTS / self._total_length), len(_START_WINDOWS))):
+            copies.append(copy(self))
+            copies[-1]._start_number = number
+        return copies
 
     def _first_labels(self) -> Array:
-        """A cluster for each training block, by k-means on the direction of the two seconds around it."""
-        windows = running_mean(self._sums, 2 * _SECOND - 1) * np.sqrt(self._weights)
-        windows /= np.linalg.norm(windows, axis=1, keepdims=True) + 1e-9
+        """A cluster for each training block, by k-means on the direction of the seconds around it."""
+        windows = running_mean(self._sums, _START_WINDOWS[self._start_number])
+        windows *= np.sqrt(self._weights)
+        windows /= np.sqrt(np.vecdot(windows, windows))[:, None] + 1e-9
 
-        # A cluster for every 2.5 s of a short recording, and slowly more for a long one.
-        wanted = min(self._total_length / 1.25, 32 + self._total_length / 500, _MOST_CLUSTERS)
+        # A cluster for every 2.5 s of a short recording, and then one more for every half minute.
+        wanted = min(self._total_length / 1.25, 32 + self._total_length / 15, _MOST_CLUSTERS)
         count = int(min(max(wanted, 2 * self._fewest - 1), len(windows)))
-        sample = windows[:: max(1, len(windows) // max(2000, 4 * count))]
+        sample = windows[:: max(1, len(windows) // max(2000, 30 * count))]
         # A mixture that is trained for no iterations is its k-means start.
-        centres = GMM(count, windows.shape[1], "spherical", backend=self._backend).train(sample, 0).means
-        closeness = windows @ centres.T.astype(np.float32) - np.vecdot(centres, centres) / 2
+        mixture = GMM(count, windows.shape[1], "spherical", backend=self._backend, seed=self._start_number)
+        centres = mixture.train(sample, 0).means
+        closeness = windows @ centres.T.astype(np.float32)
+        closeness -= np.vecdot(centres, centres) / 2
         return np.asarray(closeness.argmax(axis=1))
 
     def start(self) -> list[Speaker]:
@@ -120,10 +118,14 @@ class BayesModel:
         one_hot = np.eye(labels.max() + 1, dtype=np.float32)[labels]
         speakers = self.retrain([], one_hot)
         for _ in range(_SETTLING_ROUNDS):
-            speakers = self.retrain(speakers, self.resegment(speakers))
+            speakers = self.retrain(speakers, self._posteriors(speakers, self._training))
+        self._last_shared_among = 0
         return speakers
 
     def resegment(self, speakers: list[Speaker]) -> Array:
+        if _UNCHANGED * self._last_shared_among < len(speakers) < self._last_shared_among:
+            return np.zeros((0, len(speakers)))
+        self._last_shared_among = len(speakers)
         return self._posteriors(speakers, self._training)
 
     def _log_likelihoods(self, speakers: list[Speaker], blocks: Array | slice) -> Array:
@@ -139,11 +141,15 @@ class BayesModel:
         )
 
     def _posteriors(self, speakers: list[Speaker], blocks: Array | slice) -> Array:
-        scores = self._log_likelihoods(speakers, blocks)
+        return self._smoothed(self._log_likelihoods(speakers, blocks), speakers, blocks)
+
+    def _smoothed(self, scores: Array, speakers: list[Speaker], blocks: Array | slice) -> Array:
         sizes = np.array([speaker.size for speaker in speakers])
         return sticky_posteriors(scores, self._stay[blocks], sizes / sizes.sum(), self._backend)
 
     def retrain(self, speakers: list[Speaker], segmentation: Array) -> list[Speaker]:
+        if not len(segmentation):
+            return speakers
         shares, labels = segmentation.astype(np.float32), segmentation.argmax(axis=1)
         sizes, sums = self._lengths @ shares, shares.T @ self._sums
         kept = sizes >= _LEAST_SPEECH
@@ -162,55 +168,40 @@ class BayesModel:
 
     def divergences(self, speakers: list[Speaker]) -> Array:
         """Summed over the harmonic mean of the two sizes, so that a small, noisy speaker is near all others."""
-        means = np.array([speaker.mean for speaker in speakers])
+        self.pairs.begin_round(speakers)
+        means = np.array([speaker.mean for speaker in speakers], float)
         inverse_sizes = np.array([1 / speaker.size for speaker in speakers])
-        distances = (means[:, None] - means) ** 2 @ self._weights
+        products = means * self._weights @ means.T
+        distances = np.maximum(products.diagonal()[:, None] + products.diagonal() - 2 * products, 0)
         return np.asarray(distances * 2 / (inverse_sizes[:, None] + inverse_sizes))
 
-    def _margins(self, own: Speaker, other: Speaker) -> Array | None:
-        """How far each of a speaker's seconds lies on its own side of the plane halfway to the other speaker."""
-        sums, sizes = self._seconds(own.blocks[: _ENOUGH_SECONDS * _SECOND])
-        if len(sizes) < 2:
-            return None
-        # Each second is judged by the mean of the others, or it would pull that mean towards itself.
-        rest = (sums.sum(axis=0) - sums) / (sizes.sum() - sizes)
-        halfway, axis = (rest + other.mean) / 2, rest - other.mean
-        return np.asarray(((sums / sizes - halfway) * axis) @ self._weights)
-
-    def _gap(self, a: Speaker, b: Speaker) -> float:
-        """How many deviations lie between the two speakers' seconds.
-
-        Any cloud can be cut in two, which gives 2 to 3. Two voices leave a gap between them.
-        """
-        ours, theirs = self._margins(a, b), self._margins(b, a)
-        if ours is None or theirs is None:
-            return 3.0
-        gap = 2 * (ours.mean() + theirs.mean()) / (ours.std() + theirs.std() + 1e-9)
-        return float(np.clip(gap, 2, 9))
-
     def merge(self, a: Speaker, b: Speaker) -> tuple[Speaker, float]:
-        """The gain is the log of a penalty for a second speaker over the evidence for one.
+        """The gain is the log odds, by the prior's rule, that the two are one."""
+        size, blocks = a.size + b.size, np.sort(np.concatenate([a.blocks, b.blocks]), kind="stable")
+        merged = Speaker(size, (a.size * a.mean + b.size * b.mean) / size, blocks)
+        return merged, float(self.rule.log_odds(self.pairs.between(a, b)))
 
-        The evidence is the distance between the voices, in units of the recording's noise. The penalty
-        rises with the recording's length, because more speech offers more ways to split one voice.
-        """
-        rule = self._rule
-        distance = (a.mean - b.mean) ** 2 @ self._weights / self._noise + 1e-9
-        harmonic_size = min(2 / (1 / a.size + 1 / b.size), rule.most_size)
-        evidence = (
-            distance * (harmonic_size / 10) ** rule.size_power * (self._gap(a, b) / 4) ** rule.gap_power
-        )
-        penalty = rule.threshold * (min(self._total_length, rule.most_length) / 100) ** rule.length_power
-
-        size = a.size + b.size
-        merged = Speaker(size, (a.size * a.mean + b.size * b.mean) / size, np.union1d(a.blocks, b.blocks))
-        return merged, float(np.log(penalty / evidence))
-
-    def _frames_per_block(self) -> Array:
+    @property
+    def frames_per_block(self) -> Array:
         return np.asarray(np.rint(self._all.lengths * UNIT_FRAMES), int)
 
-    def labels(self, speakers: list[Speaker]) -> tuple[Array, Array]:
-        """The speaker of each frame of speech, and that speaker's posterior."""
-        posteriors, frames = self._posteriors(speakers, slice(None)), self._frames_per_block()
-        labels, confidences = posteriors.argmax(axis=1), posteriors.max(axis=1).astype(np.float32)
-        return labels.repeat(frames), confidences.repeat(frames)
+    def block_labels(self, speakers: list[Speaker]) -> Array:
+        return np.asarray(self._posteriors(speakers, slice(None)).argmax(axis=1))
+
+    def labels_and_cues(self, speakers: list[Speaker], agreement: Array | float) -> tuple[Array, Array]:
+        """For each block, its speaker and the cues to whether that is right."""
+        scores = self._log_likelihoods(speakers, slice(None))
+        posteriors = self._smoothed(scores, speakers, slice(None))
+        cues = confidence_cues(self._all, speakers, scores, posteriors, agreement, self._weights, self.pairs)
+        return posteriors.argmax(axis=1), cues
+
+    def labels(self, speakers: list[Speaker], agreement: Array | float = 1.0) -> tuple[Array, Array]:
+        """The speaker of each frame of speech, and the probability that it is the right one.
+
+        `agreement` is how far other rounds and starts bear out each block's label, from 0 to 1.
+        """
+        labels, cues = self.labels_and_cues(speakers, agreement)
+        confidences = (1 + np.tanh(cues @ self.rule.confidence / 2)) / 2
+        return labels.repeat(self.frames_per_block), confidences.astype(np.float32).repeat(
+            self.frames_per_block
+        )

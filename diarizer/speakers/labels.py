@@ -5,6 +5,8 @@ from math import inf
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from diarizer.cluster import SpeakerModel, cluster
+from diarizer.speakers.bayes import BayesModel
+from diarizer.speakers.consensus import consensus
 from gmmspec import Array
 
 
@@ -30,7 +32,12 @@ def clustered(model: SpeakerModel[Any], fewest: int = 1, most: float = inf) -> l
 
 
 def label_frames(model: SpeakerModel[Any], fewest: int = 1, most: float = inf) -> Labels:
-    speakers = clustered(model, fewest, most)
-    labels, confidences = model.labels(speakers)
+    # Only that model's gains are log odds, by which rounds can be weighed against each other.
+    if isinstance(model, BayesModel):
+        speakers, agreement = consensus([model, *model.other_starts()], fewest, most)
+        labels, confidences = model.labels(speakers, agreement)
+    else:
+        speakers = clustered(model, fewest, most)
+        labels, confidences = model.labels(speakers)
     second = model.overlaps(speakers, labels) if isinstance(model, FindsOverlap) else None
     return Labels(labels, confidences, second)

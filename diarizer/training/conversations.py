@@ -1,14 +1,12 @@
 """Conversations whose turns are known, simulated from recordings of single voices."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import signal
 
 from diarizer.audio import RATE
-from diarizer.features import FRAME_RATE, Spectrogram
-from diarizer.features.filterbank import HOP
 from diarizer.result import Turn, joined
 from diarizer.training import simulate
 from diarizer.training.channels import telephone, through_codec
@@ -24,26 +22,6 @@ _PLACES = {"near": ((8, 25), (22, 45)), "far": ((-8, 4), (10, 25)), "telephone":
 _POSTURES = 3
 _SHORTEST_TURN = 0.3
 _MOST_CODED_SECONDS = 180  # Encoding is slow.
-
-
-class Conversation(NamedTuple):
-    """A recording with its reference. A speaker's name means the same voice in every conversation."""
-
-    kind: str  # In fitting, each kind weighs the same, however many conversations it has.
-    spectrogram: Spectrogram
-    turns: Sequence[Turn]
-
-    @property
-    def voices(self) -> set[str]:
-        return {turn.speaker for turn in self.turns}
-
-
-def _without_long_pauses(sound: Array, longest: float) -> Array:
-    frames = sound[: len(sound) // HOP * HOP].reshape(-1, HOP)
-    level = 10 * np.log10(frames.var(axis=1) + 1e-12)
-    quiet, loud = np.percentile(level, [3, 95])
-    kept = ndimage.maximum_filter1d(level > max(loud - 28, quiet + 6), round(longest * FRAME_RATE))
-    return np.asarray(frames[kept].ravel())
 
 
 def _take_turns(
@@ -116,7 +94,7 @@ def simulate_conversation(
         evenness: The concentration of the speakers' shares of the talk. At 1 some say little, at 10 none do.
     """
     longest_pause = rng.uniform(0.15, 0.5)
-    supplies = {name: _without_long_pauses(sound, longest_pause) for name, sound in voices.items()}
+    supplies = {name: simulate.without_long_pauses(sound, longest_pause) for name, sound in voices.items()}
     turns = _take_turns(rng, {n: len(sound) / RATE for n, sound in supplies.items()}, seconds, pace, evenness)
     mix = np.zeros(int((max((turn.end for turn in turns), default=0) + 1) * RATE), np.float32)
 
@@ -157,8 +135,8 @@ def simulate_conversation(
 
 def varied_conversations(
     rng: np.random.Generator, voices: dict[str, Array], others: Sequence[Array], count: int, longest: float
-) -> Iterator[tuple[Place, Array, list[Turn]]]:
-    """The place, sound and turns of conversations of 1 to 10 people, from 20 seconds to `longest`."""
+) -> Iterator[tuple[Array, list[Turn]]]:
+    """The sound and turns of conversations of 1 to 10 people, from 20 seconds to `longest`."""
     names, supplies = list(voices), np.array([len(sound) / RATE for sound in voices.values()])
     for _ in range(count):
         seconds = 20 * (longest / 20) ** rng.random()
@@ -170,4 +148,13 @@ def varied_conversations(
         place: Place = get_args(Place)[rng.integers(3)]
         pace: Pace = get_args(Pace)[rng.integers(3)]
         own, evenness = {name: voices[name] for name in cast}, rng.choice([1.0, 3.0, 10.0])
-        yield place, *simulate_conversation(rng, own, others, seconds, place, pace, evenness)
+        yield simulate_conversation(rng, own, others, seconds, place, pace, evenness)
+
+
+def crowd(
+    rng: np.random.Generator, voices: dict[str, Array], others: Sequence[Array], size: int, place: Place
+) -> tuple[Array, list[Turn]]:
+    """A conversation in which up to `size` people, those with the longest recordings, speak for a minute each."""
+    cast = sorted(voices, key=lambda name: -len(voices[name]))[:size]
+    minutes = {name: simulate.without_long_pauses(voices[name], 0.3)[: 60 * RATE] for name in cast}
+    return simulate_conversation(rng, minutes, others, 80 * size, place, "talk", evenness=30)

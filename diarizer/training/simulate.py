@@ -18,13 +18,25 @@ def at_speed(sound: Array, percent: int) -> Array:
     return sound if percent == 100 else np.asarray(signal.resample_poly(sound, 100, percent), np.float32)
 
 
+def _frames(sound: Array) -> Array:
+    return sound[: len(sound) // HOP * HOP].reshape(-1, HOP)
+
+
+def _is_loud(sound: Array) -> Array:
+    level = 10 * np.log10(_frames(sound).var(axis=1) + 1e-12)
+    quiet, loud = np.percentile(level, [3, 95])
+    return np.asarray(level > max(loud - 30, quiet + 6))
+
+
 def audible(sound: Array) -> Array:
     """A flag for each frame of clean speech, set through all but its longer pauses."""
-    frames = sound[: len(sound) // HOP * HOP].reshape(-1, HOP)
-    level = 10 * np.log10(frames.var(axis=1) + 1e-12)
-    quiet, loud = np.percentile(level, [3, 95])
-    flags = np.pad(level > max(loud - 30, quiet + 6), 20)
-    return np.asarray(ndimage.binary_closing(flags, np.ones(25, bool))[20:-20])
+    return np.asarray(ndimage.binary_closing(np.pad(_is_loud(sound), 20), np.ones(25, bool))[20:-20])
+
+
+def without_long_pauses(sound: Array, longest: float) -> Array:
+    """Clean speech with its pauses cut to so many seconds."""
+    kept = ndimage.maximum_filter1d(_is_loud(sound), round(longest * RATE / HOP))
+    return np.asarray(_frames(sound)[kept].ravel())
 
 
 def _unit(sound: Array) -> Array:

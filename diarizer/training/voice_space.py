@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from diarizer.audio import RATE
 from diarizer.features import FRAME_RATE, Spectrogram
 from diarizer.features.embedding import UNIT_FRAMES, Background, VoiceSpace
 from diarizer.features.voice import VoiceFeatures, mean_cepstrum, voice_features
 from diarizer.training import simulate
+from diarizer.training.channels import telephone
 from gmmspec import GMM, Array
 
 SPEEDS = (90, 100, 110)  # Each counts as another speaker.
@@ -21,6 +23,7 @@ _MEAN_SHARE = 0.2
 _WIDENING, _RIDGE = 1.3, 0.2
 _ROOM_WEIGHT = 0.7  # A speaker changes rooms less within a recording than between takes.
 _PIECE = FRAME_RATE // 2
+_LEAST_SECONDS, _MOST_SECONDS = 4, 28  # Of a take.
 
 
 class Take(NamedTuple):
@@ -33,13 +36,19 @@ class Take(NamedTuple):
 
 
 def simulate_takes(speech: Sequence[Array], rng: np.random.Generator) -> list[Take]:
+    """At each speed, another excerpt of each recording, heard at three distances and on the telephone."""
     takes = []
-    versions = (simulate.at_speed(sound, speed) for sound in speech for speed in SPEEDS)
-    for speaker, sound in enumerate(versions):
-        if (flags := simulate.audible(sound)).sum() >= 3 * FRAME_RATE:
-            takes += [
-                Take(speaker, Spectrogram([heard]), flags) for heard in simulate.near_and_far(rng, sound)
-            ]
+    for number, recording in enumerate(speech):
+        talk = simulate.without_long_pauses(recording, 0.4)
+        if len(talk) < _LEAST_SECONDS * RATE:
+            continue
+        for speaker, speed in enumerate(SPEEDS, number * len(SPEEDS)):
+            start = rng.integers(max(len(talk) - _MOST_SECONDS * RATE, 0) + 1)
+            sound = simulate.at_speed(talk[start : start + _MOST_SECONDS * RATE], speed)
+            flags, rooms = simulate.audible(sound), list(simulate.near_and_far(rng, sound))
+            if flags.sum() >= 2 * _PIECE:
+                takes += [Take(speaker, Spectrogram([heard]), flags) for heard in rooms]
+                takes.append(Take(speaker, Spectrogram([telephone(rng, rooms[0])]), flags, is_telephone=True))
     return takes
 
 

@@ -1,0 +1,141 @@
+"""Fitting the merge rule, and the choice of the best round, to conversations whose speakers are known."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+from diarizer.cluster import cluster
+from diarizer.merge_rule import MergeRule
+from diarizer.speakers.bayes import BayesModel
+from diarizer.speakers.consensus import CANDIDATES
+from diarizer.speakers.pairs import Speaker
+from diarizer.training.labelled import Labelled, weights_by_kind
+from gmmspec import Array
+
+# Merge what is near, small and not set off by a gap. It orders the merges that are learned from, and the fit is
+# drawn towards it where the conversations say little.
+PLAIN_RULE = MergeRule.linear(constant=8, distance=-2, size=-2.5, gap=-4, length=1)
+_ROUNDS_BEFORE, _ROUNDS_AFTER = 4, 12  # Those that are learned from, around the right number of speakers.
+_BENDS = 6
+_PULL = 1.5  # Towards the plain rule, on cues of unit spread.
+_STAKE_POWER, _LEAST_STAKE = (
+    0.6,
+    0.003,
+)  # A pair counts for more the more speech is at stake, but not in proportion.
+_COUNT_COST = (
+    0.025  # In choosing a round, a wrong number of speakers is as bad as this share of wrong speech.
+)
+
+
+class Trace(NamedTuple):
+    """The last rounds of the loop on one conversation, with the truth about them."""
+
+    kind: str
+    # For each pair that was tried.
+    cues: Array
+    is_same: Array
+    stakes: Array  # The smaller speaker's share of the speech.
+    # For each round.
+    costs: Array
+    merges: Array  # The cues of the merge that led to it, for all but the first.
+
+
+class _Recorder(BayesModel):
+    """It notes the pairs that the loop tries."""
+
+    def __init__(self, conversation: Labelled) -> None:
+        super().__init__(conversation.blocks, conversation.spread, PLAIN_RULE)
+        self._truth = conversation.truth[self.training_indices] / conversation.truth.sum()
+        self.tried: list[tuple[Array, bool, float]] = []
+
+    def merge(self, a: Speaker, b: Speaker) -> tuple[Speaker, float]:
+        ours, theirs = self._truth[a.blocks].sum(axis=0), self._truth[b.blocks].sum(axis=0)
+        self.tried.append(
+            (self.pairs.between(a, b), ours.argmax() == theirs.argmax(), min(ours.max(), theirs.max()))
+        )
+        return super().merge(a, b)
+
+
+def trace(conversation: Labelled) -> Trace | None:
+    """None if the conversation is too short to leave any decision."""
+    model, count = _Recorder(conversation), conversation.truth.shape[1]
+    tried, costs, merges = [], [], []
+    for speakers in cluster(model, CANDIDATES, max(count - _ROUNDS_AFTER, 1), least_gain=-inf):
+        if costs:  # The round before this one was learned from, and these are the pairs that it tried.
+            tried += model.tried
+            merges.append(
+                max((cues for cues, _, _ in model.tried), key=lambda cues: float(PLAIN_RULE.log_odds(cues)))
+            )
+        model.tried = []
+        if len(speakers) <= count + _ROUNDS_BEFORE:
+            right = conversation.is_right(model.block_labels(speakers)).sum() / conversation.truth.sum()
+            costs.append(1 - right + _COUNT_COST * (len(speakers) != count))
+    if not tried:
+        return None
+    cues, is_same, stakes = map(np.array, zip(*tried, strict=True))
+    return Trace(conversation.kind, cues, is_same, stakes, np.array(costs), np.array(merges))
+
+
+def _with_fitted_odds(rule: MergeRule, cues: Array, is_same: Array, counts: Array) -> MergeRule:
+    """A logistic regression with bends, on cues that are centred and scaled for the fit alone."""
+    scales = np.maximum(cues.std(axis=0), 0.1)
+    to_standard = np.diag(1 / scales)
+    to_standard[0] = -cues.mean(axis=0) / scales  # The first cue is the constant.
+    to_standard[0, 0] = 1
+    rows, width = cues @ to_standard, cues.shape[1]
+    start = np.concatenate([np.linalg.solve(to_standard, rule.weights), np.zeros((width + 1) * _BENDS)])
+
+    def unpacked(vector: Array) -> tuple[Array, Array, Array]:
+        return vector[:width], vector[width:-_BENDS].reshape(width, _BENDS), vector[-_BENDS:]
+
+    def loss_and_slope(vector: Array) -> tuple[float, Array]:
+        weights, bends, bend_weights = unpacked(vector)
+        bent = np.tanh(rows @ bends)
+        odds = rows @ weights + bent @ bend_weights
+        errors = counts * (special.expit(odds) - is_same)
+        through_bends = rows.T @ (np.outer(errors, bend_weights) * (1 - bent**2))
+        slope = np.concatenate([errors @ rows, through_bends.ravel(), errors @ bent])
+        moved = vector - start
+        loss = counts @ (np.logaddexp(0, odds) - is_same * odds) + _PULL / 2 * moved @ moved
+        return loss, slope + _PULL * moved
+
+    # At zero the bends are all alike, and would stay so.
+    first = start + np.random.default_rng(0).normal(0, 0.2, len(start))
+    weights, bends, bend_weights = unpacked(
+        optimize.minimize(loss_and_slope, first, jac=True, method="L-BFGS-B").x
+    )
+    return rule._replace(weights=to_standard @ weights, bends=to_standard @ bends, bend_weights=bend_weights)
+
+
+def _with_fitted_choice(rule: MergeRule, traces: Sequence[Trace], weights: Array) -> MergeRule:
+    """The sharpness and bonus under which the rounds that err least are likeliest."""
+    gains = [np.concatenate([[0], rule.log_odds(each.merges)]) for each in traces]
+    wanted = [special.softmax(-each.costs / _COUNT_COST) for each in traces]
+
+    def loss(choice: Array) -> float:
+        sharpness, bonus = choice
+        chances = (special.log_softmax(np.cumsum(sharpness * own + bonus)) for own in gains)
+        fits = [target @ chance for target, chance in zip(wanted, chances, strict=True)]
+        return float(_PULL * ((sharpness - 1) ** 2 + bonus**2) - weights @ fits)
+
+    best = optimize.minimize(loss, [1.0, 0.0], bounds=[(0.1, None), (None, None)]).x
+    return rule._replace(sharpness=float(best[0]), bonus=float(best[1]))
+
+
+def fit_merge_rule(traces: Sequence[Trace]) -> MergeRule:
+    """All of the rule but its confidence."""
+    if not traces:
+        return PLAIN_RULE
+    weights = weights_by_kind([each.kind for each in traces])
+    counts = np.concatenate(
+        [
+            weight * (each.stakes + _LEAST_STAKE) ** _STAKE_POWER
+            for each, weight in zip(traces, weights, strict=True)
+        ]
+    )
+    cues = np.concatenate([each.cues for each in traces])
+    is_same = np.concatenate([each.is_same for each in traces])
+    return _with_fitted_choice(_with_fitted_odds(PLAIN_RULE, cues, is_same, counts), traces, weights)
