@@ -1,5 +1,6 @@
 """Fitting the speech rule to conversations in which it is known who spoke when."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from diarizer.segmentation.cues import CUE_FRAMES, cues_and_levels
 from diarizer.segmentation.evidence import REACH, best_ratio, between_silences, ratios, terms, weighed
 from diarizer.segmentation.speech import adapted, decided
 from diarizer.speech_rule import TERMS, SpeechRule
+from diarizer.training.labelled import Conversation
 from gmmspec import GMM, Array, Frames
 
 # Believe the mixtures, and bridge what is short. It owes nothing to any labelled recording.
@@ -39,6 +41,7 @@ _CHOICES = {
 _STEP_RATE = FRAME_RATE // CUE_FRAMES
 _COLLAR = _STEP_RATE // 4  # Labels are not exact, so this near a boundary they count for less.
 _COLLAR_WEIGHT = 0.3
+_OPENING = 240 * FRAME_RATE
 _WRONG_LABELS = 0.1  # The assumed share. Labels call long silences speech, and leave out some talk.
 _PULL = 30  # Towards the starting weights, on terms of unit spread.
 _LEAST_GAIN = 0.05  # A limit moves only to mend this share of the errors, and at least a second of them.
@@ -154,3 +157,19 @@ def fit_speech_rule(
     for name in _CHOICES:
         rule = _with_best_limit(rule, name, examples)
     return _with_fitted_weights(rule, examples, start)
+
+
+def fit_to_conversations(
+    mixtures: Sequence[GMM], conversations: Sequence[Conversation], start: SpeechRule = PLAIN_RULE
+) -> SpeechRule:
+    """On the first minutes of each. Every kind weighs the same, since each has its own way of labelling pauses."""
+    openings = [
+        (Spectrogram.over(Spectrogram.packed(each.spectrogram[:_OPENING])), each.turns)
+        for each in conversations
+    ]
+    frames: Counter[str] = Counter()
+    for each, (opening, _) in zip(conversations, openings, strict=True):
+        frames[each.kind] += len(opening)
+    # A kind of which there is very little must not make the others count for nothing.
+    weights = [1 / max(frames[each.kind], 3 * _OPENING) for each in conversations]
+    return fit_speech_rule(mixtures, openings, weights, start)

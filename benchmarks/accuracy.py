@@ -1,0 +1,237 @@
+"""The diarizer's accuracy on hundreds of conversations, cross-validated by voice.
+
+python benchmarks/accuracy.py FOLDER [--seed 1]
+
+The first run fills FOLDER with the recordings (4 GB) and their embeddings. Later runs only fit the merge rule and
+cluster. After a change to the speech detector or the voice space, delete FOLDER/fitted.
+
+Each conversation is scored with rules that were fitted only on conversations that share no voice with it. The
+detector's mixtures and the voice space are the shipped ones. For conversations among training voices, the voice
+space is trained again without those.
+"""
+
+import argparse
+import multiprocessing
+import os
+import zlib
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import cache
+from math import inf
+from pathlib import Path
+from typing import NamedTuple
+
+import conversations
+import numpy as np
+from accuracy_report import Score, print_report
+from conversations import KINDS, OF_TRAINING_VOICES
+
+from diarizer import Pipeline
+from diarizer.audio import RATE, read_audio
+from diarizer.cluster import cluster
+from diarizer.features import FRAME_RATE
+from diarizer.features.embedding import BLOCK, Blocks
+from diarizer.prior import Prior
+from diarizer.segmentation.speech import find_speech
+from diarizer.segmentation.turns import turns_from
+from diarizer.speakers.bayes import BayesModel
+from diarizer.speakers.consensus import CANDIDATES
+from diarizer.training.confidence import outcome, with_fitted_confidence
+from diarizer.training.labelled import Labelled, labelled, read_conversations, references
+from diarizer.training.merge_rule import fit_merge_rule, trace
+from diarizer.training.speech_rule import fit_to_conversations
+from diarizer.training.voice_space import simulate_takes, train_voice_space
+from diarizer.transcripts.scoring import errors
+
+REAL_KINDS, REAL_FOLDS = ("real", "calls", "oneside"), 5
+
+
+class Recording(NamedTuple):
+    kind: str
+    path: Path
+    turns: list
+    fitted: Path  # The folder of what is cached.
+
+    @property
+    def voices(self):
+        return {turn.speaker for turn in self.turns}
+
+    @property
+    def fold(self):
+        if self.kind not in REAL_KINDS:
+            return f"half-{self.path.name[0]}"
+        # The sides of a call stay with it, and clips of one meeting mostly with each other.
+        key = min(self.voices) if self.kind == "real" else "_".join(self.path.stem.split("_")[:2])
+        return f"real-{zlib.crc32(key.encode()) % REAL_FOLDS}"
+
+    @property
+    def cache_file(self):
+        return self.fitted / f"{self.kind}-{self.path.stem}.npz"
+
+    def conversation(self):
+        return next(read_conversations(self.kind, {self.path: self.turns}))
+
+
+@cache
+def load_prior(path):
+    return Prior.load(path)
+
+
+def train_space_without_held_out(path, seed):
+    files = conversations.longest_files("background") | conversations.longest_files("learners")
+    rest = [file for voice, file in files.items() if not conversations.is_held_out(voice, seed)]
+    takes = simulate_takes([conversations.sound_of(file) for file in rest], np.random.default_rng(seed))
+    replace(Prior.load(), voice=train_voice_space(takes)[0]).save(path)
+
+
+def fit_speech_rule(path, recordings):
+    prior = Prior.load()
+    heard = [each.conversation() for each in recordings if each.kind not in OF_TRAINING_VOICES]
+    replace(prior, speech_rule=fit_to_conversations([prior.speech, prior.nonspeech], heard)).save(path)
+
+
+def prior_for(recording):
+    prior = load_prior(recording.fitted / f"{recording.fold}.npz")
+    if recording.kind in OF_TRAINING_VOICES:
+        return replace(prior, voice=load_prior(recording.fitted / "held-out.npz").voice)
+    return prior
+
+
+def embed(recording):
+    conversation, prior = recording.conversation(), prior_for(recording)
+    speech = find_speech(conversation.spectrogram, prior)
+    found = labelled(conversation, speech, prior.voice)
+    arrays = {**found.blocks._asdict(), "spread": found.spread, "truth": found.truth} if found else {}
+    np.savez(recording.cache_file, speech=speech, **arrays)
+
+
+def embedded(recording):
+    """The flags of speech, and the embeddings if there are any."""
+    with np.load(recording.cache_file) as arrays:
+        if "truth" not in arrays:
+            return arrays["speech"], None
+        blocks = Blocks(*(arrays[name] for name in Blocks._fields))
+        return arrays["speech"], Labelled(recording.kind, blocks, arrays["spread"], arrays["truth"])
+
+
+def trace_of(recording):
+    found = embedded(recording)[1]
+    return found and trace(found)
+
+
+def outcome_of(recording, rule):
+    found = embedded(recording)[1]
+    return found and outcome(found, rule)
+
+
+def score(recording, rule, result):
+    """Beside the errors, those that remain if an oracle picks the round, and if it gives the speakers."""
+    (speech, found), pause = embedded(recording), prior_for(recording).speech_rule.pause
+
+    def fair(turns):
+        return errors(recording.turns, turns, collar=0.25, skip_overlap=True)
+
+    if not found:
+        nothing = fair([])
+        return Score(nothing, errors(recording.turns, []), -len(recording.voices), 0, 0, np.zeros((0, 3)))
+    model = BayesModel(found.blocks, found.spread, rule)
+
+    def turns_of(labels, confidences=1.0):
+        confidences = np.broadcast_to(confidences, len(labels)).repeat(model.frames_per_block)
+        return turns_from(speech, labels.repeat(model.frames_per_block), confidences, FRAME_RATE, pause)
+
+    turns = turns_of(result.labels, 1 / (1 + np.exp(-result.cues @ rule.confidence)))
+    count = len(recording.voices)
+    rounds = cluster(model, CANDIDATES, max(count - 8, 1), least_gain=-inf)
+    near_the_count = [each for each in rounds if len(each) <= count + 4]
+    at_best_round = min(fair(turns_of(model.block_labels(each))).confusion for each in near_the_count)
+    shares = found.truth[model.training_indices] / model.frames_per_block[model.training_indices, None]
+    with_true_speakers = fair(turns_of(model.block_labels(model.retrain([], shares)))).confusion
+
+    block_ends = (found.blocks.positions + 1) * BLOCK / FRAME_RATE
+    owners = np.searchsorted([turn.start for turn in turns], block_ends - 0.005) - 1
+    confidences = np.array([turn.confidence for turn in turns])[owners]
+    return Score(
+        fair(turns),
+        errors(recording.turns, turns),
+        len({turn.speaker for turn in turns}) - count,
+        at_best_round,
+        with_true_speakers,
+        np.column_stack([confidences, result.right, result.wrong]),
+    )
+
+
+def changes(recording, rule):
+    """How the result differs after a second of silence is added, the gain is 0.7, or 20 ms are cut."""
+    pipeline = Pipeline(prior=replace(prior_for(recording), merge_rule=rule))
+    sound = np.concatenate(list(read_audio(recording.path)))
+    first, longer, softer, cut = (
+        pipeline.run(each, RATE)
+        for each in (sound, np.pad(sound, (0, RATE)), 0.7 * sound, sound[RATE // 50 :])
+    )
+    put_back = [replace(turn, start=turn.start + 0.02, end=turn.end + 0.02) for turn in cut]
+    return [errors(first, turns) for turns in (longer, softer, put_back)]
+
+
+def prepare(pool, folder, seed):
+    """Make whatever is not in the folder yet. Returns the recordings, and for each fold those that it may learn from."""
+    if not (folder / "real").exists():
+        list(pool.map(conversations.make_half, [folder] * 2, (0, 1), [seed] * 2))
+        conversations.make_real(folder)
+    (fitted := folder / "fitted").mkdir(exist_ok=True)
+    recordings = [
+        Recording(kind, *each, fitted) for kind in KINDS for each in references(folder / kind).items()
+    ]
+    voices = defaultdict(set)
+    for each in recordings:
+        voices[each.fold] |= each.voices
+    strangers = {fold: [each for each in recordings if not each.voices & own] for fold, own in voices.items()}
+
+    jobs = [(train_space_without_held_out, fitted / "held-out.npz", seed)]
+    jobs += [(fit_speech_rule, fitted / f"{fold}.npz", strangers[fold]) for fold in voices]
+    for job in [pool.submit(*job) for job in jobs if not job[1].exists()]:
+        job.result()
+    list(pool.map(embed, [each for each in recordings if not each.cache_file.exists()]))
+    return recordings, strangers
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seed", type=int, default=1, help="deals the voices; give each seed its own folder")
+    arguments = parser.parse_args()
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        recordings, strangers = prepare(pool, arguments.folder.absolute(), arguments.seed)
+
+        def by_path(function, *more):
+            return dict(
+                zip((each.path for each in recordings), pool.map(function, recordings, *more), strict=True)
+            )
+
+        def of_strangers(found, fold):
+            return [found[each.path] for each in strangers[fold] if found[each.path]]
+
+        traces = by_path(trace_of)
+        rules = dict(
+            zip(
+                strangers, pool.map(fit_merge_rule, [of_strangers(traces, f) for f in strangers]), strict=True
+            )
+        )
+        outcomes = by_path(outcome_of, [rules[each.fold] for each in recordings])
+        rules = {
+            fold: with_fitted_confidence(rule, of_strangers(outcomes, fold)) for fold, rule in rules.items()
+        }
+        scores = by_path(score, [rules[each.fold] for each in recordings], outcomes.values())
+        real = [each for each in recordings if each.kind == "real"]
+        changed = list(pool.map(changes, real, [rules[each.fold] for each in real]))
+    print_report(
+        {kind: [scores[each.path] for each in recordings if each.kind == kind] for kind in KINDS}, changed
+    )
+
+
+if __name__ == "__main__":
+    main()
