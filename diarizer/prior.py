@@ -118,11 +118,12 @@ def _usual_cepstrum(arrays: dict[str, Array]) -> Array | None:
 def _merge_rule(arrays: dict[str, Array]) -> MergeRule:
     if arrays["version"] >= 3:
         return MergeRule.from_arrays(arrays)
-    # Version 2 also names two limits on amounts of speech. They were always those of `speakers.pairs`.
-    stored = [arrays[f"merge.{name}"] for name in ("threshold", "size_power", "length_power", "gap_power")]
+    names = ("threshold", "size_power", "length_power", "gap_power", "most_size", "most_length")
+    stored = [arrays[f"merge.{name}"] for name in names]
     if not all(_are_numbers(value, ()) for value in stored) or stored[0] <= 0:
         raise ValueError("its merge rule cannot be used")
-    return _rule_of_powers(*map(float, stored))
+    # The two limits were never fitted, so every file has those of `speakers.pairs`.
+    return _rule_of_powers(*map(float, stored[:4]))
 
 
 def _rule_of_powers(threshold: float, size_power: float, length_power: float, gap_power: float) -> MergeRule:

@@ -16,7 +16,7 @@ class Turn:
     start: float
     end: float
     speaker: str
-    # From 0 to 1. It ranks turns by how sure their speaker is, and is not calibrated.
+    # From 0 to 1. By default it estimates the share of the turn that has the right speaker.
     confidence: float = 1.0
 
 

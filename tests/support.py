@@ -141,3 +141,16 @@ def assert_refused(done, cause):
     assert done.stdout == ""
     assert len(done.stderr.splitlines()) == 1, done.stderr
     assert cause in done.stderr
+
+
+def drawn_conversation(seed, speakers, turns=24, closeness=1.0):
+    """Embeddings as the Bayesian model assumes them, in turns of 5 s. `closeness` scales the voices towards each other."""
+    from diarizer.features.embedding import Blocks
+    from diarizer.training.labelled import Labelled
+
+    rng, spread = np.random.default_rng(seed), (20 / np.arange(1, 101) ** 0.7).astype(np.float32)
+    owners = (np.arange(turns) % speakers).repeat(20)
+    voices = closeness * rng.normal(0, np.sqrt(spread), (speakers, len(spread)))
+    sums = voices[owners] / 8 + rng.normal(0, 8**-0.5, (len(owners), len(spread)))
+    blocks = Blocks(np.arange(len(owners)), np.full(len(owners), 1 / 8, np.float32), sums.astype(np.float32))
+    return Labelled("drawn", blocks, spread, 25 * np.eye(speakers, dtype=int)[owners])

@@ -129,9 +129,8 @@ class SpatialModel(BayesModel):
     def divergences(self, speakers: list[Speaker]) -> Array:
         return np.asarray(super().divergences(speakers) * self._evidence_for_two(speakers))
 
-    def merge(self, a: Speaker, b: Speaker) -> tuple[Speaker, float]:
-        merged, gain = super().merge(a, b)
-        return merged, gain - _PLACE_WEIGHT * float(np.log(self._evidence_for_two([a, b])[0, 1]))
+    def gain(self, a: Speaker, b: Speaker) -> float:
+        return super().gain(a, b) - _PLACE_WEIGHT * float(np.log(self._evidence_for_two([a, b])[0, 1]))
 
     def overlaps(self, speakers: list[Speaker], labels: Array) -> Array:
         """For each frame of speech, who else speaks beside the speaker in `labels`, or -1."""

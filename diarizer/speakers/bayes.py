@@ -175,11 +175,14 @@ class BayesModel:
         distances = np.maximum(products.diagonal()[:, None] + products.diagonal() - 2 * products, 0)
         return np.asarray(distances * 2 / (inverse_sizes[:, None] + inverse_sizes))
 
+    def gain(self, a: Speaker, b: Speaker) -> float:
+        """The log odds, by the prior's rule, that the two are one."""
+        return float(self.rule.log_odds(self.pairs.between(a, b)))
+
     def merge(self, a: Speaker, b: Speaker) -> tuple[Speaker, float]:
-        """The gain is the log odds, by the prior's rule, that the two are one."""
         size, blocks = a.size + b.size, np.sort(np.concatenate([a.blocks, b.blocks]), kind="stable")
         merged = Speaker(size, (a.size * a.mean + b.size * b.mean) / size, blocks)
-        return merged, float(self.rule.log_odds(self.pairs.between(a, b)))
+        return merged, self.gain(a, b)
 
     @property
     def frames_per_block(self) -> Array:

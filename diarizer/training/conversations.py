@@ -71,7 +71,7 @@ def _noise(rng: np.random.Generator, others: Sequence[Array], samples: int) -> A
     """Steady, at unit level, with some other sound about twice a minute."""
     noise = simulate.steady_noise(rng, samples)
     for start in rng.integers(samples, size=rng.poisson(samples / RATE / 30)):
-        source = others[rng.integers(len(others))]
+        source = others[int(rng.integers(len(others)))]
         event = source[rng.integers(len(source)) :][: min(int(rng.uniform(0.1, 1.5) * RATE), samples - start)]
         noise[start : start + len(event)] += rng.uniform(1, 8) * event * signal.windows.tukey(len(event))
     return noise

@@ -18,7 +18,7 @@ from gmmspec import Array
 # Merge what is near, small and not set off by a gap. It orders the merges that are learned from, and the fit is
 # drawn towards it where the conversations say little.
 PLAIN_RULE = MergeRule.linear(constant=8, distance=-2, size=-2.5, gap=-4, length=1)
-_ROUNDS_BEFORE, _ROUNDS_AFTER = 4, 12  # Those that are learned from, around the right number of speakers.
+_ROUNDS_BEFORE, _ROUNDS_AFTER = 4, 12  # Those to choose among, around the right number of speakers.
 _BENDS = 6
 _PULL = 1.5  # Towards the plain rule, on cues of unit spread.
 _STAKE_POWER, _LEAST_STAKE = (
@@ -31,16 +31,23 @@ _COUNT_COST = (
 
 
 class Trace(NamedTuple):
-    """The last rounds of the loop on one conversation, with the truth about them."""
+    """The rounds of the loop on one conversation, with the truth about them."""
 
     kind: str
     # For each pair that was tried.
     cues: Array
     is_same: Array
     stakes: Array  # The smaller speaker's share of the speech.
-    # For each round.
+    # For each round near the right number of speakers.
     costs: Array
     merges: Array  # The cues of the merge that led to it, for all but the first.
+
+
+class _Pair(NamedTuple):
+    cues: Array
+    is_same: bool
+    stake: float
+    gain: float
 
 
 class _Recorder(BayesModel):
@@ -49,33 +56,36 @@ class _Recorder(BayesModel):
     def __init__(self, conversation: Labelled) -> None:
         super().__init__(conversation.blocks, conversation.spread, PLAIN_RULE)
         self._truth = conversation.truth[self.training_indices] / conversation.truth.sum()
-        self.tried: list[tuple[Array, bool, float]] = []
+        self.tried: list[_Pair] = []
 
-    def merge(self, a: Speaker, b: Speaker) -> tuple[Speaker, float]:
+    def gain(self, a: Speaker, b: Speaker) -> float:
         ours, theirs = self._truth[a.blocks].sum(axis=0), self._truth[b.blocks].sum(axis=0)
-        self.tried.append(
-            (self.pairs.between(a, b), ours.argmax() == theirs.argmax(), min(ours.max(), theirs.max()))
-        )
-        return super().merge(a, b)
+        cues = self.pairs.between(a, b)
+        gain = float(self.rule.log_odds(cues))
+        self.tried.append(_Pair(cues, ours.argmax() == theirs.argmax(), min(ours.max(), theirs.max()), gain))
+        return gain
 
 
 def trace(conversation: Labelled) -> Trace | None:
     """None if the conversation is too short to leave any decision."""
     model, count = _Recorder(conversation), conversation.truth.shape[1]
-    tried, costs, merges = [], [], []
+    pairs: list[_Pair] = []
+    costs: list[float] = []
+    merges: list[Array] = []
     for speakers in cluster(model, CANDIDATES, max(count - _ROUNDS_AFTER, 1), least_gain=-inf):
-        if costs:  # The round before this one was learned from, and these are the pairs that it tried.
-            tried += model.tried
-            merges.append(
-                max((cues for cues, _, _ in model.tried), key=lambda cues: float(PLAIN_RULE.log_odds(cues)))
-            )
-        model.tried = []
+        tried, model.tried = model.tried, []  # By the round before, of which the best led to this one.
+        best = [max(tried, key=lambda pair: pair.gain)] if tried else []
+        if costs:
+            pairs += tried
+            merges.append(best[0].cues)
+        else:
+            pairs += best  # An early round is seldom in doubt, but the rule must know not to stop at one.
         if len(speakers) <= count + _ROUNDS_BEFORE:
             right = conversation.is_right(model.block_labels(speakers)).sum() / conversation.truth.sum()
             costs.append(1 - right + _COUNT_COST * (len(speakers) != count))
-    if not tried:
+    if not merges:
         return None
-    cues, is_same, stakes = map(np.array, zip(*tried, strict=True))
+    cues, is_same, stakes, _ = map(np.array, zip(*pairs, strict=True))
     return Trace(conversation.kind, cues, is_same, stakes, np.array(costs), np.array(merges))
 
 

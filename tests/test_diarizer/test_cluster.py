@@ -45,3 +45,8 @@ def test_limits_on_the_count_overrule_the_evidence():
 
 def test_everything_can_merge():
     assert list(cluster(Numbers([1, 2, 3])))[-1] == [{1, 2, 3}]
+
+
+def test_a_negative_least_gain_goes_further_and_each_round_has_its_gain():
+    rounds = list(cluster(Numbers([1, 2, 5, 30]), least_gain=-2))
+    assert [(len(speakers), speakers.gain) for speakers in rounds] == [(4, 0), (3, 1), (2, -1)]

@@ -94,7 +94,7 @@ def test_hard_conditions(heard, condition):
 def test_a_file_that_is_nearly_all_silence(heard, rest):
     result = heard(np.concatenate([rest, SOUND[RATE : 6 * RATE], rest]))
     assert result.speakers == ["speaker_1"]
-    assert (result[0].start, result[-1].end) == pytest.approx((200, 205), abs=0.6)
+    assert (result[0].start, result[-1].end) == pytest.approx((200, 205), abs=0.4)
 
 
 @pytest.mark.parametrize("times", [2, 9])
@@ -199,8 +199,7 @@ def test_the_error_on_a_few_replayed_recordings(shared, tmp_path):
         [sys.executable, shared / "tools" / "make_meetings.py", tmp_path, "--data", tmp_path / "data"],
         check=True,
     )
-    # A guard against regressions. These talks are among the hardest of their set, and give 12.8%.
-    for name, limit in {"near": 0.03, "far": 0.12, "talks": 0.15}.items():
+    for name, limit in {"near": 0.03, "far": 0.12, "talks": 0.06}.items():
         metric = fair_metric()
         for path in (tmp_path / name).glob("*.wav"):
             fair_der(read_reference(path), diarizer.diarize(path), metric)

@@ -9,11 +9,11 @@ import pytest
 from support import EXAMPLE, sound_of
 
 import diarizer
+from diarizer.merge_rule import CUES, MergeRule
 from diarizer.prior import Prior
 
 STORED = Path(__file__).parents[1] / "stored"
 SHIPPED = Path(diarizer.__file__).with_name("prior.npz")
-FIRST_RULE = (1.8, 1.35, 0.55, 2.3, 150, 1000)
 
 
 def test_the_shipped_prior_is_small_credited_and_of_format_3():
@@ -23,31 +23,49 @@ def test_the_shipped_prior_is_small_credited_and_of_format_3():
     assert np.load(SHIPPED)["version"] == 3
 
 
-@pytest.mark.parametrize("version", [1, 2])
+def test_the_shipped_prior_keeps_the_voices_of_the_first_release():
+    assert Prior.load().digest == "5f9dd57ba14bbe8469962faa"
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_every_version_opens_whole(version, tmp_path):
     stored = dict(np.load(path := STORED / f"prior-{version}.npz"))
     assert stored.pop("version") == version
     Prior.load(path).save(tmp_path / "again.npz")
     again = np.load(tmp_path / "again.npz")
     for name, array in stored.items():
+        if name.startswith("merge."):
+            continue  # It is written in another form, which the next test checks.
         if array.dtype.kind == "f":
             np.testing.assert_allclose(again[name], array, rtol=1e-6, err_msg=name)
         else:
             assert again[name] == array
     prior = Prior.load(tmp_path / "again.npz")
-    assert prior.merge_rule == FIRST_RULE
     assert (prior.usual_cepstrum is None) == (version == 1)
+    assert (prior.speech_rule is None) == (version < 3)
     assert len(diarizer.diarize(EXAMPLE, prior=path, speakers=3).speakers) == 3
 
 
-def test_a_copy_of_the_shipped_prior_in_format_1_loses_nothing(tmp_path):
-    arrays = {
-        name: array for name, array in np.load(SHIPPED).items() if not name.startswith(("merge.", "usual"))
-    }
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_prior_keeps_its_merge_rule(version, tmp_path):
+    Prior.load(STORED / f"prior-{version}.npz").save(tmp_path / "again.npz")
+    cues = np.random.default_rng(0).normal(1, 1, (50, len(CUES)))
+    cues[:, 0] = 1
+    distance, size, gap, length = (
+        np.exp(cues[:, CUES.index(c)]) for c in ("distance", "size", "gap", "length")
+    )
+    evidence, penalty = distance * (size / 10) ** 1.35 * (gap / 4) ** 2.3, 1.8 * (length / 100) ** 0.55
+    odds = Prior.load(tmp_path / "again.npz").merge_rule.log_odds(cues)
+    np.testing.assert_allclose(odds, 2 * np.log(penalty / evidence))
+
+
+def test_a_copy_of_the_first_shipped_prior_gets_its_usual_cepstrum(tmp_path):
+    """It is known by its universal background, which today's still has."""
+    added = ("merge_rule.", "speech_rule.", "usual")
+    arrays = {name: array for name, array in np.load(SHIPPED).items() if not name.startswith(added)}
     np.savez(tmp_path / "old.npz", **arrays | {"version": 1})
-    old, shipped = Prior.load(tmp_path / "old.npz"), Prior.load()
-    assert (old.merge_rule, old.digest) == (shipped.merge_rule, shipped.digest)
-    np.testing.assert_array_equal(old.usual_cepstrum, shipped.usual_cepstrum, strict=True)
+    expected = np.array([11.9, 1.1, 4.2, -0.4, -0.4, -1.0, -0.7] + [-0.2] * 25, np.float32)
+    np.testing.assert_array_equal(Prior.load(tmp_path / "old.npz").usual_cepstrum, expected, strict=True)
 
 
 def test_a_voice_enrolled_under_a_prior_of_format_1_outlives_its_upgrade(tmp_path):
@@ -61,21 +79,26 @@ def test_a_voice_enrolled_under_a_prior_of_format_1_outlives_its_upgrade(tmp_pat
 
 def test_the_merge_rule_is_the_priors():
     prior = Prior.load()
-    eager = replace(prior, merge_rule=prior.merge_rule._replace(threshold=1e6))
+    eager = replace(prior, merge_rule=MergeRule.linear(constant=5))
     assert diarizer.diarize(EXAMPLE, prior=eager).speakers == ["speaker_1"]
 
 
 @pytest.mark.parametrize(
-    "damage",
+    ("version", "damage"),
     [
-        {"merge.threshold": None},
-        {"merge.gap_power": np.nan},
-        {"merge.most_size": "big"},
-        {"usual_cepstrum": np.ones(3)},
+        (2, {"merge.threshold": None}),
+        (2, {"merge.gap_power": np.nan}),
+        (2, {"merge.most_size": "big"}),
+        (2, {"usual_cepstrum": np.ones(3)}),
+        (3, {"merge_rule.bonus": None}),
+        (3, {"merge_rule.weights": np.ones(3)}),
+        (3, {"merge_rule.bend_weights": np.ones(2)}),
+        (3, {"merge_rule.sharpness": np.inf}),
+        (3, {"merge_rule.sharpness": "sharp"}),
     ],
 )
-def test_a_damaged_prior_is_refused(tmp_path, damage):
-    arrays = dict(np.load(STORED / "prior-2.npz")) | damage
+def test_a_damaged_prior_is_refused(tmp_path, version, damage):
+    arrays = dict(np.load(STORED / f"prior-{version}.npz")) | damage
     np.savez(tmp_path / "bad.npz", **{name: array for name, array in arrays.items() if array is not None})
     with pytest.raises(ValueError, match="is damaged"):
         Prior.load(tmp_path / "bad.npz")

@@ -9,6 +9,7 @@ from diarizer.features import Spectrogram
 from diarizer.features.voice import mean_cepstrum
 from diarizer.prior import Prior
 from diarizer.segmentation.speech import find_speech
+from diarizer.training.merge_rule import PLAIN_RULE
 
 REFERENCE = read_reference(EXAMPLE)
 
@@ -17,6 +18,10 @@ def test_training_a_prior_and_using_it(shared, tmp_path):
     for name, source in (("speech", "background"), ("other", "nonspeech")):
         (tmp_path / name).mkdir()
         for path in sorted((shared / "data" / source).glob("*.opus"))[::20]:
+            (tmp_path / name / path.name).symlink_to(path)
+    for name, pattern in (("learners", "000[13]-*"), ("calls", "hv_22*")):
+        (tmp_path / name).mkdir()
+        for path in (shared / "data" / name).glob(pattern):
             (tmp_path / name / path.name).symlink_to(path)
     done = command(
         "diarize",
@@ -27,9 +32,19 @@ def test_training_a_prior_and_using_it(shared, tmp_path):
         tmp_path / "own",
         "--credit",
         "mine",
+        "--more-voices",
+        tmp_path / "learners",
+        "--conversations",
+        tmp_path / "calls",
+        "--keep-enrolled",
     )
     assert done.returncode == 0, done.stderr
-    assert Prior.load(tmp_path / "own").credit == "mine"
+    prior, shipped = Prior.load(tmp_path / "own"), Prior.load()
+    assert (prior.credit, prior.digest) == ("mine", shipped.digest)
+    assert prior.speech_rule != shipped.speech_rule
+    for other in (shipped.merge_rule, PLAIN_RULE):
+        assert not np.allclose(prior.merge_rule.weights, other.weights)
+        assert not np.allclose(prior.merge_rule.confidence, other.confidence)
     own = diarizer.diarize(EXAMPLE, prior=tmp_path / "own", speakers=3)
     assert fair_der(REFERENCE, own) < 0.1
 
@@ -50,4 +65,5 @@ def test_the_usual_cepstrum_is_that_of_the_training_speech(tmp_path):
     own, shipped, spectrogram = Prior.load(tmp_path / "own"), Prior.load(), Spectrogram([sound])
     mean = mean_cepstrum(spectrogram, find_speech(spectrogram, shipped))
     assert np.linalg.norm(own.usual_cepstrum - mean) < np.linalg.norm(shipped.usual_cepstrum - mean) / 2
-    assert own.merge_rule == shipped.merge_rule
+    assert own.speech_rule == shipped.speech_rule  # There were no conversations to fit it to.
+    assert own.digest != shipped.digest

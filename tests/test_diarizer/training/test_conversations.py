@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+import soundfile
+from scipy import signal
+from scoring import annotation, fair_der, read_reference
+from support import EXAMPLE, assert_refused, command, sound_of
+
+import diarizer
+from diarizer.audio import RATE
+from diarizer.training.channels import telephone, through_codec
+from diarizer.training.conversations import simulate_conversation
+from diarizer.training.labelled import references
+
+SOUND, REFERENCE = sound_of(EXAMPLE), read_reference(EXAMPLE)
+VOICES = {
+    name: np.concatenate(
+        [SOUND[int(s.start * RATE) : int(s.end * RATE)] for s in REFERENCE.label_timeline(name)]
+    )
+    for name in REFERENCE.labels()
+}
+HISS = [np.random.default_rng(0).standard_normal(RATE, np.float32)]
+LINE = "SPEAKER {} 1 {} 1 <NA> <NA> ann <NA> <NA>\n"
+
+
+@pytest.mark.parametrize("place", ["near", "far", "telephone"])
+def test_the_turns_say_who_is_heard(place):
+    sound, turns = simulate_conversation(np.random.default_rng(1), VOICES, HISS, 80, place, "talk", 30)
+    assert np.abs(sound).max() <= 1
+    assert fair_der(annotation(turns), diarizer.diarize(sound, sample_rate=RATE, speakers=3)) < 0.1
+
+
+def test_nobody_says_more_than_was_recorded():
+    voices = {name: sound[: 6 * RATE] for name, sound in VOICES.items()}
+    _, turns = simulate_conversation(np.random.default_rng(0), voices, HISS, 600, "near", "lively")
+    assert all(4 < seconds <= 6.01 for _, seconds in annotation(turns).chart())
+
+
+def test_a_telephone_passes_nothing_high():
+    hertz, power = signal.welch(telephone(np.random.default_rng(0), HISS[0]), RATE)
+    assert power[hertz > 4700].max() < 1e-4 * power[(hertz > 500) & (hertz < 3000)].min()
+
+
+@pytest.mark.parametrize("seed", [1, 2, 4])  # One for each codec.
+def test_a_codec_keeps_the_timing(seed):
+    clip = SOUND[RATE : 4 * RATE]
+    coded = through_codec(np.random.default_rng(seed), clip)
+    assert not np.allclose(coded, clip, atol=1e-3)
+    assert abs(signal.correlate(coded, clip).argmax() - (len(clip) - 1)) <= 2
+
+
+def test_a_recording_takes_its_own_turns_from_a_file_of_several(tmp_path):
+    soundfile.write(tmp_path / "b.WAV", HISS[0], RATE)
+    (tmp_path / "b.RTTM").write_text(LINE.format("a", 0) + LINE.format("b", 2))
+    assert [turn.start for turn in references(tmp_path)[tmp_path / "b.WAV"]] == [2]
+
+
+@pytest.mark.parametrize(
+    ("rttm", "cause"),
+    [
+        (None, "has no talk.rttm"),
+        (LINE.format("talk", 500), "has a turn at 500 s"),
+        (LINE.format("a", 0) + LINE.format("b", 0), "none is called talk"),
+    ],
+)
+def test_conversations_without_fitting_references_are_refused(tmp_path, rttm, cause):
+    soundfile.write(tmp_path / "talk.wav", HISS[0], RATE)
+    if rttm:
+        (tmp_path / "talk.rttm").write_text(rttm)
+    done = command(
+        "diarize", "train", tmp_path, tmp_path, "-o", tmp_path / "own", "--conversations", tmp_path
+    )
+    done.stderr = done.stderr.splitlines()[-1]
+    assert_refused(done, cause)
