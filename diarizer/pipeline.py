@@ -151,9 +151,9 @@ class Pipeline:
             return PaperModel.from_spectrogram(features.spectrogram, speech, fewest, backend)
         return bayes_model(features, speech, self.prior, fewest, backend)
 
-    def label(self, model: SpeakerModel[Any]) -> Labels:
-        """Run the clustering loop, and give each frame of speech its speaker."""
-        return label_frames(model, self.settings.fewest, self.settings.most)
+    def label(self, model: SpeakerModel[Any], *, one_start: bool = False) -> Labels:
+        """Run the clustering loop, and give each frame of speech its speaker. `one_start` is faster but less steady."""
+        return label_frames(model, self.settings.fewest, self.settings.most, one_start=one_start)
 
     def refine(self, tracks: Tracks, speech: Array, labels: Labels) -> tuple[Array, Labels]:
         """The speech and its labels anew, with the neural segmenter's boundaries and second speakers."""

@@ -4,6 +4,7 @@ A name whose arguments have changed leads to an adapter in this package.
 """
 
 from diarizer.compat.prior import keep_old_prior
+from diarizer.compat.review import keep_old_review
 from gmmspec.moved import keep_old_paths, now_in
 
 OLD_PATHS = {
@@ -135,3 +136,4 @@ OLD_PATHS = {
 def keep_old_programs_working() -> None:
     keep_old_paths(OLD_PATHS)
     keep_old_prior()
+    keep_old_review()

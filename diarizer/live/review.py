@@ -50,7 +50,8 @@ def review(snapshot: Snapshot, pipeline: Pipeline) -> Review | None:
     if not speech.any():
         return None
     filled = without_holes(snapshot.spectrogram, speech)
-    labels, confidences, _ = pipeline.label(pipeline.speaker_model(Features(filled), speech))
+    model = pipeline.speaker_model(Features(filled), speech)
+    labels, confidences, _ = pipeline.label(model, one_start=not snapshot.is_last)
 
     offset = cepstral_offset(mean_cepstrum(filled, speech), pipeline.prior.usual_cepstrum)
     blocks = None if snapshot.is_last else pipeline.prior.voice.embed(filled, speech, offset)

@@ -1,7 +1,7 @@
-"""Following speakers block by block, with a second or two to decide.
+"""Following speakers block by block between reviews, with a second or two to decide.
 
-The clustering loop compares speakers who have had time to speak. A newcomer must be judged on a second of speech,
-whose distance from others says more about its words than its voice. Its direction in voice space is reliable.
+A block goes to the speaker whose direction in voice space it shares. Whether some blocks are a speaker of their own
+is judged by their contrast with the others. Amounts of speech are in units of two seconds.
 """
 
 from itertools import count
@@ -9,114 +9,100 @@ from itertools import count
 import numpy as np
 
 from diarizer.features.embedding import Blocks
+from diarizer.live.contrast import Contrast
 from diarizer.speakers.bayes import stay_probabilities
 from diarizer.speakers.sticky import sticky_posteriors
 from gmmspec import Array, BackendName
 
-# Amounts of speech are in units of two seconds.
 _RECENT_BLOCKS = 12  # Their labels can still change, as far as the speakers' models go.
-_NOISE = 1.7  # The variance of one unit, allowing for directions that are not independent.
-_MOST_CERTAIN = 5.0  # A voice drifts, so more speech makes its mean no surer.
-# Log-likelihood ratios: below which a speaker is new, below which one outlasts a review, and above which two are one.
-_NEW, _DISTINCT, _SAME = -7.0, 0.0, 10.0
-_LEAST_NEW, _ESTABLISHED, _YOUNG = 0.5, 0.75, 10.0
-_SHARPNESS = 2.8
-_MOST_SPEAKERS = 64
+# Contrasts: above which a speaker is new or outlasts a review, and below which two are one.
+_DISTINCT, _SAME = 2.0, 1.5
+# Amounts of speech: the least that can be compared with another, and the least that stands for a voice.
+_LEAST_SPEECH, _ESTABLISHED = 0.5, 0.75
+_SHARPNESS = 3.0
+# These bound the time of a step. If speakers are many, each keeps fewer blocks, but never fewer than are recent.
+_MOST_SPEAKERS, _MOST_BLOCKS_EACH, _MOST_BLOCKS = 64, 80, 1024
+
+
+def _chosen(blocks: Blocks, which: Array | slice) -> Blocks:
+    return Blocks(*(field[which] for field in blocks))
+
+
+def _joined(first: Blocks, second: Blocks) -> Blocks:
+    return Blocks(*(np.concatenate(fields) for fields in zip(first, second, strict=True)))
 
 
 class Tracker:
-    """Speakers have labels that are never reused, and the sums and amounts of their speech."""
+    """It holds the latest blocks of each speaker, in order of time, and their labels. No label is ever reused."""
 
     def __init__(self, spread: Array, backend: BackendName) -> None:
-        self._spread, self._backend, self.unused_labels = spread, backend, count(1)
+        # The share of each direction's variance that lies between speakers, in the least speech that is judged.
+        self._reliability = (spread / (spread + 1 / _LEAST_SPEECH)).astype(np.float32)
+        self._backend, self.unused_labels = backend, count(1)
+        no_sums = np.zeros((0, len(spread)), np.float32)
+        self._blocks = Blocks(np.zeros(0, int), np.zeros(0, np.float32), no_sums)
         self._labels = np.zeros(0, int)
-        self._sums, self._sizes = np.zeros((0, len(spread)), np.float32), np.zeros(0, np.float32)
-        # The recent blocks are not yet part of the sums.
-        self.recent = Blocks(np.zeros(0, int), np.zeros(0, np.float32), self._sums)
-        self._recent_labels, self._confidences = np.zeros(0, int), np.zeros(0)
+        self._confidences = np.zeros(0)  # Of the recent blocks.
 
-    def _likeness(self, sums: Array, sizes: Array, their_sums: Array, their_sizes: Array) -> Array:
-        """The log-likelihood ratio of one speaker against two, for each pair, after normalising lengths."""
-        ours, theirs = slice(len(sums)), slice(len(sums), None)
-        sizes = np.minimum(np.concatenate([sizes, their_sizes]) + 1e-3, _MOST_CERTAIN)[:, None]
-        vectors = np.concatenate([sums, their_sums])
-        lengths = np.vecdot(vectors, vectors / (self._spread + 1 / sizes)) / len(self._spread)
-        vectors /= np.sqrt(lengths + 1e-20)[:, None]
-        means, noises = vectors[ours], _NOISE / sizes
-        trust = self._spread / (self._spread + noises[theirs])
-        same, anyone = trust * noises[theirs] + noises[ours, None], self._spread + noises[ours]
-        as_same = ((means[:, None] - trust * vectors[theirs]) ** 2 / same + np.log(same)).sum(axis=2)
-        return np.asarray(((means**2 / anyone + np.log(anyone)).sum(axis=1, keepdims=True) - as_same) / 2)
+    @property
+    def recent(self) -> Blocks:
+        return _chosen(self._blocks, slice(-_RECENT_BLOCKS, None))
 
-    def _with_recent(self, blocks: slice) -> tuple[Array, Array]:
-        owners = (self._labels[:, None] == self._recent_labels[blocks]).astype(np.float32)
-        sums = self._sums + owners @ self.recent.sums[blocks]
-        return sums, self._sizes + owners @ self.recent.lengths[blocks]
+    def _examples(self, speakers: Array, reported: int) -> Array:
+        """(speakers, blocks), flagging what each is known by.
 
-    def _keep(self, kept: Array) -> None:
-        self._labels, self._sums, self._sizes = self._labels[kept], self._sums[kept], self._sizes[kept]
+        The very blocks in question are left out, unless those are nearly all that there is.
+        """
+        positions, lengths, _ = self._blocks
+        own = speakers[:, None] == self._labels
+        examples = own & (positions < self.recent.positions[0])
+        examples |= own & (positions < reported) & (examples @ lengths < _ESTABLISHED)[:, None]
+        examples |= own & (examples @ lengths < _LEAST_SPEECH)[:, None]
+        return np.asarray(examples)
 
-    def _add_speaker(self, first_block: int) -> None:
-        if len(self._labels) >= _MOST_SPEAKERS:
-            sizes = np.where(np.isin(self._labels, self._recent_labels), np.inf, self._sizes)
-            self._keep(np.arange(len(sizes)) != sizes.argmin())
-        self._labels = np.append(self._labels, next(self.unused_labels))
-        self._sums, self._sizes = np.pad(self._sums, ((0, 1), (0, 0))), np.pad(self._sizes, (0, 1))
-        self._recent_labels[first_block:], self._confidences[first_block:] = self._labels[-1], 0.5
-
-    def _merge_if_known(self) -> None:
-        """A speaker who seemed new can turn out not to be. From then on the better known label is used."""
-        current = int((self._labels == self._recent_labels[-1]).argmax())
-        if self._sizes[current] >= _YOUNG and self._sizes.all():
-            return
-        sums, sizes = self._with_recent(slice(None))
-        if len(sizes) > 1 and 1 < sizes[current] < _YOUNG:
-            likeness = self._likeness(sums[[current]], sizes[[current]], sums, sizes)[0]
-            likeness[current] = -np.inf
-            if likeness.max() > _SAME:
-                lost, kept = sorted((current, int(likeness.argmax())), key=sizes.__getitem__)
-                self._sums[kept] += self._sums[lost]
-                self._sizes[kept] += self._sizes[lost]
-                self._recent_labels[self._recent_labels == self._labels[lost]] = self._labels[kept]
-                sizes[lost] = 0
-        if not sizes.all():
-            self._keep(sizes > 0)
-
-    def _append(self, blocks: Blocks) -> None:
-        """The oldest of the recent blocks make room, and become part of their speakers."""
-        leaving = max(len(self._recent_labels) + len(blocks.positions) - _RECENT_BLOCKS, 0)
-        self._sums, self._sizes = self._with_recent(slice(leaving))
-        fields = zip(self.recent, blocks, strict=True)
-        self.recent = Blocks(*(np.concatenate([old[leaving:], new]) for old, new in fields))
-        unlabelled = np.zeros(len(blocks.positions), int)
-        self._recent_labels = np.concatenate([self._recent_labels[leaving:], unlabelled])
-
-    def _voices(self, settled: int) -> tuple[Array, Array]:
-        """Sums and sizes without the very blocks in question, unless those are nearly all that there is."""
-        if (known := self._sizes >= _ESTABLISHED).all():
-            return self._sums, self._sizes
-        sums, sizes = self._with_recent(slice(settled or None))
-        sums[known], sizes[known] = self._sums[known], self._sizes[known]
-        return sums, sizes
-
-    def _assign(self, sums: Array) -> None:
-        weights = self._spread / (self._spread + 1)
-        directions = sums * weights / np.sqrt(sums**2 @ weights + 1e-20)[:, None]
-        scores, shares = _SHARPNESS * self.recent.sums @ directions.T, np.full(len(sums), 1 / len(sums))
-        posteriors = sticky_posteriors(
-            scores, stay_probabilities(self.recent.positions), shares, self._backend
-        )
-        self._recent_labels = self._labels[posteriors.argmax(axis=1)]
+    def _assign(self, speakers: Array, examples: Array) -> None:
+        sums, recent = examples.astype(np.float32) @ self._blocks.sums, self.recent
+        directions = sums * self._reliability / np.sqrt(sums**2 @ self._reliability + 1e-20)[:, None]
+        scores, shares = _SHARPNESS * recent.sums @ directions.T, np.full(len(sums), 1 / len(sums))
+        posteriors = sticky_posteriors(scores, stay_probabilities(recent.positions), shares, self._backend)
+        self._labels[-_RECENT_BLOCKS:] = speakers[posteriors.argmax(axis=1)]
         self._confidences = posteriors.max(axis=1)
 
-    def _look_for_newcomer(self, sums: Array, sizes: Array, latest_start: int) -> None:
-        """Somebody who speaks from one of the recent blocks until now, and is like nobody."""
-        tail_sums = np.cumsum(self.recent.sums[::-1], axis=0)[::-1]
-        tail_sizes = np.cumsum(self.recent.lengths[::-1])[::-1]
-        if starts := min(latest_start + 1, np.count_nonzero(tail_sizes >= _LEAST_NEW)):
-            best = self._likeness(tail_sums[:starts], tail_sizes[:starts], sums, sizes).max(axis=1)
-            if best.min() < _NEW:
-                self._add_speaker(int(best.argmin()))
+    def _look_for_newcomer(self, contrast: Contrast, examples: Array, due: int) -> None:
+        """Somebody who speaks from one of the recent blocks until now, and is like nobody.
+
+        One who starts after the blocks that are due can wait for more evidence.
+        """
+        starts = self.recent.positions[: np.searchsorted(self.recent.positions, due) + 1]
+        tails = self._blocks.positions >= starts[:, None]
+        tails = tails[tails @ self._blocks.lengths >= _LEAST_SPEECH]
+        if len(tails) and (nearest := contrast.between(tails, examples).min(axis=1)).max() > _DISTINCT:
+            newcomer = tails[nearest.argmax()]
+            self._labels[newcomer] = next(self.unused_labels)
+            self._confidences[newcomer[-_RECENT_BLOCKS:]] = 0.5
+
+    def _nearest_other(self, contrast: Contrast, own: Array) -> tuple[int, float]:
+        """The label of the speaker who is most like the flagged blocks, and the contrast with that speaker."""
+        others = np.unique(self._labels[~own])
+        contrasts = contrast.between(own[None], (others[:, None] == self._labels) & ~own)[0]
+        return int(others[contrasts.argmin()]), float(contrasts.min())
+
+    def _merge_if_known(self, contrast: Contrast) -> None:
+        """A speaker who seemed new can turn out not to be. From then on the better known label is used."""
+        own = self._labels == self._labels[-1]
+        if own.all() or own.sum() >= _MOST_BLOCKS_EACH or own @ self._blocks.lengths <= 2 * _LEAST_SPEECH:
+            return
+        label, apart = self._nearest_other(contrast, own)
+        if apart < _SAME:
+            theirs = self._labels == label
+            self._labels[own | theirs] = label if theirs.sum() >= own.sum() else self._labels[-1]
+
+    def _drop_oldest(self) -> None:
+        speakers = list(dict.fromkeys(self._labels[::-1].tolist()))[:_MOST_SPEAKERS]
+        share, kept = min(_MOST_BLOCKS_EACH, _MOST_BLOCKS // len(speakers)), np.zeros(len(self._labels), bool)
+        for speaker in speakers:
+            kept[np.flatnonzero(self._labels == speaker)[-share:]] = True
+        self._blocks, self._labels = _chosen(self._blocks, kept), self._labels[kept]
 
     def update(self, blocks: Blocks, reported: int, due: int) -> None:
         """Take new blocks, and label the recent ones.
@@ -125,46 +111,46 @@ class Tracker:
         """
         if not len(blocks.positions) and not (self.recent.positions >= reported).any():
             return
-        self._append(blocks)
-        if not len(self._labels):
-            self._confidences = np.ones(len(self._recent_labels))
-            self._add_speaker(0)
-            return
-        settled, ripe = np.searchsorted(self.recent.positions, [reported, due])
-        sums, sizes = self._voices(settled)
-        self._assign(sums)
-        self._look_for_newcomer(sums, sizes, ripe)
-        self._merge_if_known()
+        latest = self._labels[-1] if len(self._labels) else next(self.unused_labels)
+        self._blocks = _joined(self._blocks, blocks)
+        self._labels = np.append(self._labels, np.full(len(blocks.positions), latest))
+        speakers = np.unique(self._labels)
+        examples, contrast = self._examples(speakers, reported), Contrast(self._blocks, self._reliability)
+        self._assign(speakers, examples)
+        self._look_for_newcomer(contrast, examples, due)
+        self._merge_if_known(contrast)
+        self._drop_oldest()
 
     def labels_at(self, positions: Array) -> tuple[Array, Array]:
         """The label and confidence of the nearest recent block. Before there is any speaker, the label is 0."""
-        if not len(self._recent_labels):
+        if not len(self._labels):
             return np.zeros(len(positions), int), np.zeros(len(positions))
         nearest = np.abs(positions[:, None] - self.recent.positions).argmin(axis=1)
-        return self._recent_labels[nearest], self._confidences[nearest]
+        return self._labels[-_RECENT_BLOCKS:][nearest], self._confidences[nearest]
 
     def relearn(self, blocks: Blocks, reviewed: Array, reported: Array, recent_sums: Array) -> None:
-        """Take the speakers that a review found, given both its label and ours for each block, in its embedding.
+        """Take the speakers that a review found, given both its label and ours for each block, in its embedding."""
+        if not len(self._labels):
+            return
+        recent, recent_labels = self.recent._replace(sums=recent_sums), self._labels[-_RECENT_BLOCKS:]
+        unconfirmed = np.setdiff1d(self._labels, reviewed)
+        # The stream may have gone on while the review ran.
+        nearest = np.abs(recent.positions[:, None] - blocks.positions).argmin(axis=1)
+        recent_reviewed = np.where(recent.positions <= blocks.positions[-1], reviewed[nearest], recent_labels)
+        older = blocks.positions < recent.positions[0]
+        self._blocks = _joined(_chosen(blocks, older), recent)
+        self._labels = np.concatenate([reviewed[older], recent_reviewed])
+        self._keep_distinct(unconfirmed, np.concatenate([reported[older], recent_labels]))
+        self._drop_oldest()
 
-        Reviews lose speakers who have said little, so one of ours stays if it is like none of theirs.
-        """
-        older = (~np.isin(blocks.positions, self.recent.positions)).astype(np.float32)
-
-        def totals(labels: Array, owners: Array) -> tuple[Array, Array]:
-            shares = (labels[:, None] == owners) * older
-            return shares @ blocks.sums, shares @ blocks.lengths
-
-        theirs, distinct = np.unique(reviewed), []
-        for label in np.setdiff1d(self._labels, theirs):
-            sums, sizes = totals(label[None], reported)
-            if sizes[0] < _ESTABLISHED:
-                distinct += [label] * (label in self._recent_labels)
-            elif (
-                self._likeness(sums, sizes, *totals(theirs, reviewed * (reported != label))).max() < _DISTINCT
-            ):
-                distinct.append(label)
-        self._labels = np.array([*theirs, *distinct])
-        self._sums, self._sizes = totals(
-            self._labels, np.where(np.isin(reported, distinct), reported, reviewed)
-        )
-        self.recent = self.recent._replace(sums=recent_sums)
+    def _keep_distinct(self, unconfirmed: Array, our_labels: Array) -> None:
+        """Reviews lose speakers who have said little, so one of ours stays if it is like none of theirs."""
+        contrast = Contrast(self._blocks, self._reliability)
+        for label in unconfirmed:
+            own = our_labels == label
+            if own @ self._blocks.lengths < _ESTABLISHED:
+                stays = own[-_RECENT_BLOCKS:].any()  # It is too early to tell.
+            else:
+                stays = not own.all() and self._nearest_other(contrast, own)[1] > _DISTINCT
+            if stays:
+                self._labels[own] = label

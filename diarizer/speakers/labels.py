@@ -31,10 +31,15 @@ def clustered(model: SpeakerModel[Any], fewest: int = 1, most: float = inf) -> l
     return deque(cluster(model, fewest=fewest, most=most), maxlen=1)[0]
 
 
-def label_frames(model: SpeakerModel[Any], fewest: int = 1, most: float = inf) -> Labels:
+def label_frames(
+    model: SpeakerModel[Any], fewest: int = 1, most: float = inf, *, one_start: bool = False
+) -> Labels:
+    """`one_start` is up to five times as fast on a short recording, and less steady."""
     # Only that model's gains are log odds, by which rounds can be weighed against each other.
     if isinstance(model, BayesModel):
-        speakers, agreement = consensus([model, *model.other_starts()], fewest, most)
+        speakers, agreement = consensus(
+            [model] if one_start else [model, *model.other_starts()], fewest, most
+        )
         labels, confidences = model.labels(speakers, agreement)
     else:
         speakers = clustered(model, fewest, most)

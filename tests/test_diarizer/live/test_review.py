@@ -44,3 +44,11 @@ def test_nor_are_the_steps_before_the_first_review():
         advance([session])
     excerpt = session.front_end.excerpt(400, np.ones(25, bool))
     assert distance(excerpt.offset, pipeline.prior.usual_cepstrum) < 2
+
+
+def test_a_program_for_the_first_release_gives_a_prior_and_a_backend():
+    snapshot, prior = Snapshot(Spectrogram([SOUND]), 0, 0, False), Prior.load(STORED / "prior-2.npz")
+    expected = review(snapshot, Pipeline(prior=prior))
+    for found in (review(snapshot, prior, "auto"), review(snapshot, prior=prior, backend="auto")):
+        np.testing.assert_array_equal(found.labels, expected.labels)
+        np.testing.assert_array_equal(found.offset, expected.offset)

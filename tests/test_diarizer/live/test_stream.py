@@ -1,9 +1,11 @@
 """The streaming diarizer."""
 
 import tracemalloc
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,6 +54,29 @@ def test_turns_come_within_two_seconds_and_the_final_answer_is_the_offline_one()
         if any(f.speaker == t.speaker and f.start < t.end <= f.end for f in final)
     )
     assert kept > 0.9 * sum(final.speaking_time().values())
+
+
+@pytest.mark.parametrize("offset", np.arange(10) / 20)
+def test_the_third_speaker_gets_a_label_of_her_own_wherever_the_steps_begin(offset):
+    stream = Stream()
+    live = stream.feed(pcm()[round(offset * RATE) : 36 * RATE]) + stream.flush()
+    earlier = {turn.speaker for turn in live if turn.end + offset < 23.5}
+    hers = Counter()
+    for turn in live:
+        if turn.speaker not in earlier:
+            hers[turn.speaker] += max(min(turn.end + offset, 34.1) - max(turn.start + offset, 24), 0)
+    assert max(hers.values(), default=0) > 8.5  # She speaks for 10 s.
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_priors_of_earlier_formats_tell_speakers_apart_live(version):
+    sound = np.convolve(sound_of(EXAMPLE), [1, -0.8])[: 23 * RATE]  # As the stored priors heard it.
+    live, _ = run([sound], prior=Path(__file__).parents[2] / "stored" / f"prior-{version}.npz")
+    first, second = (
+        Counter(turn.speaker for turn in live if start < turn.start < start + 10).most_common(1)[0][0]
+        for start in (1, 13)
+    )
+    assert first != second
 
 
 @cache
