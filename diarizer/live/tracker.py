@@ -42,7 +42,7 @@ class Tracker:
         no_sums = np.zeros((0, len(spread)), np.float32)
         self._blocks = Blocks(np.zeros(0, int), np.zeros(0, np.float32), no_sums)
         self._labels = np.zeros(0, int)
-        self._confidences = np.zeros(0)  # Of the recent blocks.
+        self._confidences = np.ones(_RECENT_BLOCKS)  # Its last entries are those of the recent blocks.
 
     @property
     def recent(self) -> Blocks:
@@ -66,7 +66,7 @@ class Tracker:
         scores, shares = _SHARPNESS * recent.sums @ directions.T, np.full(len(sums), 1 / len(sums))
         posteriors = sticky_posteriors(scores, stay_probabilities(recent.positions), shares, self._backend)
         self._labels[-_RECENT_BLOCKS:] = speakers[posteriors.argmax(axis=1)]
-        self._confidences = posteriors.max(axis=1)
+        self._confidences[-len(posteriors) :] = posteriors.max(axis=1)
 
     def _look_for_newcomer(self, contrast: Contrast, examples: Array, due: int) -> None:
         """Somebody who speaks from one of the recent blocks until now, and is like nobody.
@@ -79,7 +79,7 @@ class Tracker:
         if len(tails) and (nearest := contrast.between(tails, examples).min(axis=1)).max() > _DISTINCT:
             newcomer = tails[nearest.argmax()]
             self._labels[newcomer] = next(self.unused_labels)
-            self._confidences[newcomer[-_RECENT_BLOCKS:]] = 0.5
+            self._confidences[-newcomer.sum() :] = 0.5
 
     def _nearest_other(self, contrast: Contrast, own: Array) -> tuple[int, float]:
         """The label of the speaker who is most like the flagged blocks, and the contrast with that speaker."""
@@ -125,8 +125,9 @@ class Tracker:
         """The label and confidence of the nearest recent block. Before there is any speaker, the label is 0."""
         if not len(self._labels):
             return np.zeros(len(positions), int), np.zeros(len(positions))
-        nearest = np.abs(positions[:, None] - self.recent.positions).argmin(axis=1)
-        return self._labels[-_RECENT_BLOCKS:][nearest], self._confidences[nearest]
+        recent = self.recent.positions
+        from_end = np.abs(positions[:, None] - recent).argmin(axis=1) - len(recent)
+        return self._labels[from_end], self._confidences[from_end]
 
     def relearn(self, blocks: Blocks, reviewed: Array, reported: Array, recent_sums: Array) -> None:
         """Take the speakers that a review found, given both its label and ours for each block, in its embedding."""
