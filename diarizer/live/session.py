@@ -21,7 +21,7 @@ from gmmspec import Array
 
 # In frames.
 _DELAY = 6 * BLOCK
-_FIRST_REVIEW, _MOST_BETWEEN_REVIEWS = 8 * FRAME_RATE, 120 * FRAME_RATE
+_LEAST_BETWEEN_REVIEWS, _MOST_BETWEEN_REVIEWS = 3 * FRAME_RATE, 120 * FRAME_RATE
 _FIRST_NAMING, _NAMING_SPAN = FRAME_RATE // 2, 20 * FRAME_RATE
 
 
@@ -47,7 +47,7 @@ class Session:
         self._spoken: Counter[int] = Counter()  # Frames for each label.
         self._names: dict[int, str | None] = {}
         self._speakers: dict[str, str] = {}
-        self._next_review = _FIRST_REVIEW
+        self._next_review = _LEAST_BETWEEN_REVIEWS
 
     def add(self, sound: Array) -> None:
         if self.front_end.ended:
@@ -72,7 +72,7 @@ class Session:
 
     def snapshot(self) -> Snapshot:
         spoken = self._spoken.total()
-        self._next_review = spoken + min(max(_FIRST_REVIEW, int(0.4 * spoken)), _MOST_BETWEEN_REVIEWS)
+        self._next_review = spoken + min(max(_LEAST_BETWEEN_REVIEWS, spoken // 2), _MOST_BETWEEN_REVIEWS)
         return self._memory.snapshot(self.front_end.ended)
 
     def adopt(self, found: Review | None) -> None:
