@@ -55,7 +55,9 @@ class PaperModel:
     ) -> Self:
         frames = np.flatnonzero(speech)
         parts = np.array_split(frames, len(frames) // _FRAMES_AT_ONCE + 1)
-        features = np.concatenate([cepstra(spectrogram[part], CEPSTRA) for part in parts])
+        # Summed in float32, their last bits would depend on the thread count, and so would their ranks.
+        exact = (cepstra(spectrogram[part].astype(np.float64), CEPSTRA) for part in parts)
+        features = np.concatenate([each.astype(np.float32) for each in exact])
         return cls.from_features(features, speech, fewest, backend)
 
     def start(self) -> list[Speaker]:
