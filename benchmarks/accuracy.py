@@ -11,21 +11,16 @@ space is trained again without those.
 """
 
 import argparse
-import multiprocessing
-import os
-import zlib
 from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import cache
 from math import inf
 from pathlib import Path
-from typing import NamedTuple
 
 import conversations
 import numpy as np
 from accuracy_report import Score, print_report
 from conversations import KINDS, OF_TRAINING_VOICES
+from folds import one_process_per_core, prior_for, recordings_in
 
 from diarizer import Pipeline
 from diarizer.audio import RATE, read_audio
@@ -38,44 +33,11 @@ from diarizer.segmentation.turns import turns_from
 from diarizer.speakers.bayes import BayesModel
 from diarizer.speakers.consensus import CANDIDATES
 from diarizer.training.confidence import outcome, with_fitted_confidence
-from diarizer.training.labelled import Labelled, labelled, read_conversations, references
+from diarizer.training.labelled import Labelled, labelled
 from diarizer.training.merge_rule import fit_merge_rule, trace
 from diarizer.training.speech_rule import fit_to_conversations
 from diarizer.training.voice_space import simulate_takes, train_voice_space
 from diarizer.transcripts.scoring import errors
-
-REAL_KINDS, REAL_FOLDS = ("real", "calls", "oneside"), 5
-
-
-class Recording(NamedTuple):
-    kind: str
-    path: Path
-    turns: list
-    fitted: Path  # The folder of what is cached.
-
-    @property
-    def voices(self):
-        return {turn.speaker for turn in self.turns}
-
-    @property
-    def fold(self):
-        if self.kind not in REAL_KINDS:
-            return f"half-{self.path.name[0]}"
-        # The sides of a call stay with it, and clips of one meeting mostly with each other.
-        key = min(self.voices) if self.kind == "real" else "_".join(self.path.stem.split("_")[:2])
-        return f"real-{zlib.crc32(key.encode()) % REAL_FOLDS}"
-
-    @property
-    def cache_file(self):
-        return self.fitted / f"{self.kind}-{self.path.stem}.npz"
-
-    def conversation(self):
-        return next(read_conversations(self.kind, {self.path: self.turns}))
-
-
-@cache
-def load_prior(path):
-    return Prior.load(path)
 
 
 def train_space_without_held_out(path, seed):
@@ -89,13 +51,6 @@ def fit_speech_rule(path, recordings):
     prior = Prior.load()
     heard = [each.conversation() for each in recordings if each.kind not in OF_TRAINING_VOICES]
     replace(prior, speech_rule=fit_to_conversations([prior.speech, prior.nonspeech], heard)).save(path)
-
-
-def prior_for(recording):
-    prior = load_prior(recording.fitted / f"{recording.fold}.npz")
-    if recording.kind in OF_TRAINING_VOICES:
-        return replace(prior, voice=load_prior(recording.fitted / "held-out.npz").voice)
-    return prior
 
 
 def embed(recording):
@@ -180,9 +135,7 @@ def prepare(pool, folder, seed):
         list(pool.map(conversations.make_half, [folder] * 2, (0, 1), [seed] * 2))
         conversations.make_real(folder)
     (fitted := folder / "fitted").mkdir(exist_ok=True)
-    recordings = [
-        Recording(kind, *each, fitted) for kind in KINDS for each in references(folder / kind).items()
-    ]
+    recordings = [each for kind in KINDS for each in recordings_in(folder, kind)]
     voices = defaultdict(set)
     for each in recordings:
         voices[each.fold] |= each.voices
@@ -203,9 +156,9 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seed", type=int, default=1, help="deals the voices; give each seed its own folder")
     arguments = parser.parse_args()
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        recordings, strangers = prepare(pool, arguments.folder.absolute(), arguments.seed)
+    folder = arguments.folder.absolute()
+    with one_process_per_core() as pool:
+        recordings, strangers = prepare(pool, folder, arguments.seed)
 
         def by_path(function, *more):
             return dict(
@@ -225,6 +178,9 @@ def main():
         rules = {
             fold: with_fitted_confidence(rule, of_strangers(outcomes, fold)) for fold, rule in rules.items()
         }
+        for fold, rule in rules.items():  # For the benchmarks of streams and of options.
+            path = folder / "fitted" / f"{fold}.npz"
+            replace(Prior.load(path), merge_rule=rule).save(path)
         scores = by_path(score, [rules[each.fold] for each in recordings], outcomes.values())
         real = [each for each in recordings if each.kind == "real"]
         changed = list(pool.map(changes, real, [rules[each.fold] for each in real]))

@@ -61,20 +61,28 @@ def write(folder, name, sound, turns):
     (folder / f"{name}.rttm").write_text(Diarization(tuple(turns), name, len(sound) / RATE).to_text())
 
 
+def make_meetings(out, half, seed, kinds, *options):
+    """Real turn-taking, by the tool that makes the replayed sets, from the voices of one half."""
+    work, tool = out / f"half-{half}", SHARED / "tools" / "make_meetings.py"
+    subprocess.run([sys.executable, tool, work, "--data", work, "--seed", str(seed), *options], check=True)
+    for kind in kinds:
+        (out / kind).mkdir(exist_ok=True)
+        for path in list((work / kind).iterdir()):
+            path.rename(out / kind / f"{half}-{path.name}")
+
+
+def make_array(out, half, seed):
+    make_meetings(out, half, seed, ["array"], "--array")
+
+
 def replay(out, voices, half, seed):
-    """Real turn-taking, by the tool that makes the replayed sets, from these voices alone."""
     work = out / f"half-{half}"
     (work / "voices").mkdir(parents=True)
     (work / "turns").symlink_to(SHARED / "data" / "turns")
     for path in sound_files(SHARED / "data" / "voices"):
         if voice_of(path) in voices:
             (work / "voices" / path.name).symlink_to(path)
-    tool = SHARED / "tools" / "make_meetings.py"
-    subprocess.run([sys.executable, tool, work, "--data", work, "--seed", str(seed)], check=True)
-    for kind in REPLAYED:
-        (out / kind).mkdir(exist_ok=True)
-        for path in list((work / kind).iterdir()):
-            path.rename(out / kind / f"{half}-{path.name}")
+    make_meetings(out, half, seed, REPLAYED)
 
 
 def make_half(out, half, seed):
