@@ -1,4 +1,8 @@
-"""The prior's file. The stored samples were trained on the example, with few components and its bass turned down."""
+"""The prior's file.
+
+The stored samples were trained on the example, with few components and its bass turned down. That of version 3 has the
+models of version 2, with rules that were fitted on other voices.
+"""
 
 import shutil
 from dataclasses import replace
