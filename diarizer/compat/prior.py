@@ -3,10 +3,22 @@
 from functools import wraps
 from typing import Any
 
-from diarizer.prior import Prior, implied_by_version_1
+import numpy as np
+
+from diarizer.features.embedding import VoiceSpace
+from diarizer.prior import Prior, as_prior, implied_by_version_1
 from gmmspec import GMM
 
 _FIELDS = list(Prior.__dataclass_fields__)
+_FIRST_FIELDS, _LATER_FIELDS = _FIELDS[:5], _FIELDS[5:]
+
+
+def _later_fields(voice: VoiceSpace, universal_background: GMM) -> dict[str, Any]:
+    """The shipped models keep the rules that were fitted for them. Any others get those of version 1."""
+    if np.array_equal(voice.spread, (shipped := as_prior(None)).voice.spread):
+        return {name: getattr(shipped, name) for name in _LATER_FIELDS}
+    merge_rule, usual_cepstrum = implied_by_version_1(universal_background)
+    return {"merge_rule": merge_rule, "usual_cepstrum": usual_cepstrum}
 
 
 def keep_old_prior() -> None:
@@ -17,8 +29,8 @@ def keep_old_prior() -> None:
         if everyone is not None:
             named["universal_background"] = everyone
         given = dict(zip(_FIELDS, values, strict=False)) | named
-        if "universal_background" in given and not given.keys() & {"merge_rule", "usual_cepstrum"}:
-            named["merge_rule"], named["usual_cepstrum"] = implied_by_version_1(given["universal_background"])
+        if given.keys() == set(_FIRST_FIELDS):
+            named |= _later_fields(given["voice"], given["universal_background"])
         present_init(self, *values, **named)
 
     additions = {

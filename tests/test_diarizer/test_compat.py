@@ -6,7 +6,7 @@ from importlib import import_module
 
 import numpy as np
 import pytest
-from support import EXAMPLE, finish, start_python
+from support import EXAMPLE, STORED, finish, start_python
 
 import diarizer
 
@@ -175,11 +175,16 @@ def test_a_prior_with_its_five_fields():
 
     prior = Prior.load()
     rebuilt = Prior(prior.speech, prior.nonspeech, prior.voice, prior.everyone, "mine")
-    assert rebuilt.merge_rule == prior.merge_rule
+    np.testing.assert_equal(rebuilt.merge_rule.to_arrays(), prior.merge_rule.to_arrays())
+    assert rebuilt.speech_rule == prior.speech_rule
     np.testing.assert_array_equal(rebuilt.usual_cepstrum, prior.usual_cepstrum)
+    first = Prior.load(STORED / "prior-1.npz")
+    rebuilt = Prior(first.speech, first.nonspeech, first.voice, first.everyone, "mine")
+    np.testing.assert_equal(rebuilt.merge_rule.to_arrays(), first.merge_rule.to_arrays())
+    assert rebuilt.speech_rule is None
     assert replace(prior, everyone=prior.speech).everyone is prior.speech
     assert (
-        Prior(prior.speech, prior.nonspeech, prior.voice, everyone=prior.speech, credit="").usual_cepstrum
+        Prior(first.speech, first.nonspeech, first.voice, everyone=first.speech, credit="").usual_cepstrum
         is None
     )
 

@@ -35,14 +35,20 @@ def live_seconds(sound, prior):
     return sum(turn.end - turn.start for turn in stream.feed(sound) + stream.flush())
 
 
-@pytest.mark.parametrize(("version", "live"), [(1, 119.45), (2, 119.95)])
-def test_older_priors_find_the_speech_that_they_always_found(version, live, tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_older_priors_find_the_speech_that_they_always_found(version, tmp_path):
     Prior.load(STORED / f"prior-{version}.npz").save(tmp_path / "upgraded.npz")
     prior = Prior.load(tmp_path / "upgraded.npz")
     found = edges(speech_in(SOUND, prior))
     assert (found[:8], len(found), sum(found)) == ([90, 1080, 1160, 1660, 1725, 2105, 2160, 2345], 36, 233640)
     assert pause_within_turn(prior) == 0.9
-    assert live_seconds(SOUND, prior) == pytest.approx(live)
+
+    # By frames, since the pauses that a turn bridges depend on who is thought to speak.
+    stream = Stream(prior=prior)
+    stream.feed(SOUND)
+    stream.flush()
+    found = edges(stream._session._memory.reported > 0)
+    assert (len(found), sum(found)) == (34, 225680)
 
 
 def test_silence_a_gain_and_a_shift_change_little():
