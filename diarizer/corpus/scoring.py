@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from diarizer.result import Turn
-from diarizer.transcripts.annotations import read_regions, read_rttm
+from diarizer.transcripts.annotations import id_of, read_regions, read_rttm
 from diarizer.transcripts.scoring import Errors, errors
 
 
@@ -20,10 +20,10 @@ def _recordings(path: Path) -> dict[str, list[Turn]]:
         found = read_rttm(file)
         # In a folder a recording goes by its file's name, since tools disagree on the one inside.
         if path.is_dir() and len(found) < 2:
-            found = {"_".join(file.stem.split()): next(iter(found.values()), [])}
+            found = {id_of(file.stem): next(iter(found.values()), [])}
         if twice := set(found) & set(recordings):
             raise ValueError(f"{path} has the recording {min(twice)} in two files")
-        recordings |= found or {"_".join(file.stem.split()): []}
+        recordings |= found or {id_of(file.stem): []}
     return recordings
 
 

@@ -12,7 +12,7 @@ from diarizer.audio import read_audio, sound_files
 from diarizer.features import FRAME_RATE, Spectrogram
 from diarizer.features.embedding import BLOCK, Blocks, VoiceSpace
 from diarizer.result import Turn
-from diarizer.transcripts.annotations import read_rttm
+from diarizer.transcripts.annotations import id_of, read_rttm
 from gmmspec import Array
 
 
@@ -48,10 +48,10 @@ def references(folder: Path) -> dict[Path, list[Turn]]:
     for path in sound_files(folder):
         if not (rttm := rttm_files.get(path.with_suffix(""))):
             raise ValueError(f"{path} has no {path.stem}.rttm beside it, to say who speaks when")
-        recordings = read_rttm(rttm)
-        if len(recordings) > 1 and path.stem not in recordings:
-            raise ValueError(f"{rttm} describes several recordings, and none is called {path.stem}")
-        found[path] = recordings.get(path.stem) or next(iter(recordings.values()), [])
+        recordings, name = read_rttm(rttm), id_of(path.stem)
+        if len(recordings) > 1 and name not in recordings:
+            raise ValueError(f"{rttm} describes several recordings, and none is called {name}")
+        found[path] = recordings.get(name) or next(iter(recordings.values()), [])
     if not found:
         raise ValueError(f"{folder} holds no sound files")
     return found

@@ -75,6 +75,20 @@ def _without_heading(rows: list[Row]) -> list[Row]:
     return rows[next(timed, 0) :]
 
 
+def id_of(name: str) -> str:
+    """What RTTM and UEM files call the recording of this name, since white space separates their fields."""
+    return "_".join(name.split())
+
+
+def _with_whole_id(fields: list[str]) -> list[str]:
+    """Scripts put a file's name into a record with its spaces, and its channel would then pass for the start."""
+    for first_time in range(3, len(fields) - 4):
+        times, unused = fields[first_time : first_time + 2], fields[first_time + 2 : first_time + 4]
+        if all(map(_is_number, times)) and unused == ["<NA>", "<NA>"]:
+            return [fields[0], "_".join(fields[1 : first_time - 1]), *fields[first_time - 1 :]]
+    return fields
+
+
 def _rttm(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
     recordings = defaultdict(list)
     for number, fields in rows:
@@ -82,6 +96,7 @@ def _rttm(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
             continue
         if fields[0].upper() != "SPEAKER" or len(fields) < 8:
             raise ValueError(f"{path}, line {number}: not an RTTM record: {' '.join(fields)[:60]!r}")
+        fields = _with_whole_id(fields)
         speaker = " ".join(fields[7 : max(8, len(fields) - 2)])
         recordings[fields[1]].append(Turn(*_span(path, (number, fields), 3, is_duration=True), speaker))
     return dict(recordings)
@@ -122,7 +137,7 @@ def regions_of(name: str, path: FilePath) -> list[tuple[float, float]]:
     """The segments that a file gives for the recording of this name, or for its only recording."""
     recordings = read_regions(path)
     if len(recordings) > 1:
-        recordings = {key: turns for key, turns in recordings.items() if key == "_".join(name.split())}
+        recordings = {key: turns for key, turns in recordings.items() if key == id_of(name)}
         if not recordings:
             raise ValueError(f"{path} covers several recordings, but none named {name}")
     return [(turn.start, turn.end) for turns in recordings.values() for turn in turns]

@@ -48,10 +48,11 @@ def test_a_codec_keeps_the_timing(seed):
     assert abs(signal.correlate(coded, clip).argmax() - (len(clip) - 1)) <= 2
 
 
-def test_a_recording_takes_its_own_turns_from_a_file_of_several(tmp_path):
-    soundfile.write(tmp_path / "b.WAV", HISS[0], RATE)
-    (tmp_path / "b.RTTM").write_text(LINE.format("a", 0) + LINE.format("b", 2))
-    assert [turn.start for turn in references(tmp_path)[tmp_path / "b.WAV"]] == [2]
+@pytest.mark.parametrize(("name", "inside"), [("b", "b"), ("my call", "my_call"), ("my call", "my call")])
+def test_a_recording_takes_its_own_turns_from_a_file_of_several(tmp_path, name, inside):
+    soundfile.write(recording := tmp_path / f"{name}.WAV", HISS[0], RATE)
+    (tmp_path / f"{name}.RTTM").write_text(LINE.format("a", 0) + LINE.format(inside, 2))
+    assert [turn.start for turn in references(tmp_path)[recording]] == [2]
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,18 @@ def test_a_name_may_hold_commas_and_semicolons(tmp_path):
     assert [turn.speaker for turn in read_rttm(path)["talk"]] == ["Lee, Ann; chair", "bo"]
 
 
+@pytest.mark.parametrize("name", ["my talk", "talk 2", "2024 05 17 talk"])
+def test_spaces_in_a_recordings_name_shift_no_field(tmp_path, name):
+    (path := tmp_path / "talk.rttm").write_text(RTTM.replace("talk", name) + RTTM.replace("3.000", "9"))
+    assert read_rttm(path)[name.replace(" ", "_")] == [Turn(0.5, 2.5, "ann"), Turn(3, 4.25, "bo")]
+    assert regions_of(name, path) == SPANS
+
+
+def test_numbers_in_the_later_fields_are_not_taken_for_times(tmp_path):
+    (path := tmp_path / "talk.rttm").write_text("SPEAKER talk 1 0.5 2 0 0 7 <NA> <NA>\n")
+    assert read_rttm(path) == {"talk": [Turn(0.5, 2.5, "7")]}
+
+
 def test_htk_units_and_several_recordings(tmp_path):
     (path := tmp_path / "regions").write_text("5000000 25000000 speech\n30000000 42500000 speech\n")
     assert regions_of("any", path) == SPANS
