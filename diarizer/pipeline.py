@@ -243,6 +243,8 @@ def diarize(
         "transcript": transcript,
         "backend": backend,
     }
+    if isinstance(segmenter, str):  # It must replace its setting together with the model that it may need.
+        keywords["segmenter"], segmenter = segmenter, None
     given = {name: value for name, value in keywords.items() if value is not None}
     settings = replace(as_settings(settings), **given)
     pipeline = Pipeline(

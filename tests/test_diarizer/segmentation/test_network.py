@@ -118,6 +118,12 @@ def test_a_pipeline_outlives_the_file_of_its_model(model, neural, interruptions,
     assert pipeline.run(sound, RATE).turns == neural.run(sound, RATE).turns != ()
 
 
+def test_the_keywords_win_over_settings_that_name_the_mixtures(model, neural, interruptions):
+    sound, settings = interruptions[0][: 5 * RATE], Settings(segmenter="mixtures")
+    result = diarize(sound, settings, sample_rate=RATE, segmenter="neural", segmenter_model=model)
+    assert result.turns == neural.run(sound, RATE).turns != ()
+
+
 def test_an_array_is_heard_through_its_beam(model, neural, interruptions):
     sound = interruptions[0][: 5 * RATE]
     beam = Pipeline(Settings(segmenter="neural", array=[[0, 0, 0], [0.1, 0, 0]]))
