@@ -1,6 +1,6 @@
 """Speech detection with a prior that holds no speech rule, as those of formats 1 and 2 do not.
 
-These numbers are part of those formats: such a prior must give the results that it always gave.
+These numbers are part of those formats: such a prior must find the speech that it always found.
 """
 
 import numpy as np
