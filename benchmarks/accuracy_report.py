@@ -17,9 +17,8 @@ class Score(NamedTuple):
     # The seconds of confusion that an oracle leaves.
     at_best_round: float
     with_true_speakers: float
-    blocks: (
-        np.ndarray
-    )  # For each, its turn's confidence, and its frames that are labelled rightly and wrongly.
+    # For each block, its turn's confidence, and its frames that are labelled rightly and wrongly.
+    blocks: np.ndarray
 
 
 def total(errors):

@@ -15,13 +15,13 @@ import soundfile
 
 from diarizer import Diarization
 from diarizer.audio import RATE, read_audio, sound_files
-from diarizer.training.conversations import crowd, simulate_conversation, varied_conversations
+from diarizer.training.conversations import crowd, introductions, simulate_conversation, varied_conversations
 from diarizer.training.simulate import at_speed
 
 SHARED = Path(__file__).parents[2] / "shared"
 REPLAYED = ("near", "far", "talks")
 # These hold voices of the training folders, so they need a voice space that was trained without those.
-OF_TRAINING_VOICES = ("readers", "learners", "crowds", "hours")
+OF_TRAINING_VOICES = ("readers", "learners", "introductions", "crowds", "hours")
 KINDS = (*REPLAYED, "real", "calls", "oneside", "varied", *OF_TRAINING_VOICES)
 
 
@@ -108,6 +108,7 @@ def make_half(out, half, seed):
                 rng, long | dict(list(learners.items())[:20]), others, 3600, "near", "dialogue"
             )
         ],
+        "introductions": introductions(np.random.default_rng([seed, half, 1]), long | readers, others, 25),
     }
     for kind, conversations in made.items():
         for number, (sound, turns) in enumerate(conversations):

@@ -30,7 +30,9 @@ class SpeechRule(NamedTuple):
     """`segmentation.speech` applies it, and `training.speech_rule` fits it."""
 
     weights: tuple[float, ...]  # For each of `TERMS`. The weighted sum is the log odds of speech.
-    certain_ratio: float  # Unless some second reaches it, nobody speaks at all.
+    certain_ratio: (
+        float  # Unless some second reaches it, nobody speaks. A stretch needs a word nearby that does.
+    )
     sure_ratio: float  # The mixtures are adapted to the steps that lie beyond it, on either side.
     relevance: float  # The steps that move a component halfway.
     least_ratio: float  # Below this, a step is not speech, whatever surrounds it.

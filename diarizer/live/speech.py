@@ -5,7 +5,7 @@ import numpy as np
 from diarizer.features import FRAME_RATE
 from diarizer.segmentation import fixed_rule
 from diarizer.segmentation.cues import CUE_FRAMES
-from diarizer.segmentation.evidence import REACH, best_ratio, log_odds, silent_steps
+from diarizer.segmentation.evidence import REACH, best_ratio, log_odds, near_certain, silent_steps, smoothed
 from diarizer.segmentation.speech import decided
 from diarizer.speech_rule import SpeechRule
 from gmmspec import Array
@@ -35,5 +35,6 @@ class RecentSpeech:
         else:
             # What is yet to come is taken to mirror the past, which keeps the talk as lively and as loud.
             odds = log_odds(np.concatenate([self._heard, self._heard[::-1][:REACH]]), self._rule)
-            self.likely, self.decided = odds > 0, decided(odds, self._rule)
+            is_near_certain = near_certain(smoothed(self._heard[:, 0]), self._rule)[-_OPEN_STEPS:]
+            self.likely, self.decided = odds > 0, decided(odds, is_near_certain, self._rule)
             self.has_spoken = self.has_spoken or best_ratio(ratios) >= self._rule.certain_ratio

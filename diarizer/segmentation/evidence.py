@@ -11,6 +11,7 @@ MOST_EVIDENCE = 8  # In nats. One odd step must not outvote its neighbours.
 # In steps, from half a second to half a minute. The rule's weights decide how much each span smooths.
 _WORD, _PHRASE, _SENTENCE, _PASSAGE, _SCENE = 9, 27, 81, 243, 729
 _SECOND = 19  # An odd number of steps, so that a window has a centre.
+_NEAR_CERTAIN = 161  # Four seconds to each side.
 REACH = _SCENE // 2 + _PASSAGE // 2 + _PHRASE  # No step's odds depend on a step that is farther away.
 _EMPTY_BAND = 6  # In nats. A voice does not fall off this much at a telephone's cutoff by itself.
 _AT_ONCE = 20_000  # Steps. It bounds the memory.
@@ -55,6 +56,11 @@ def _most_around(values: Array, width: int) -> Array:
         most = np.maximum(np.maximum(most[: -2 * shift], most[shift:-shift]), most[2 * shift :])
         span += 2 * shift
     return most
+
+
+def near_certain(smoothed_ratios: Array, rule: SpeechRule) -> Array:
+    """For each step, whether some word within a few seconds of it is certainly speech."""
+    return np.asarray(_most_around(smoothed_ratios, _NEAR_CERTAIN) >= rule.certain_ratio)
 
 
 def _dips_filled(values: Array, width: int) -> Array:

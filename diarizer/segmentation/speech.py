@@ -7,7 +7,14 @@ from diarizer.features.windows import running_mean, runs
 from diarizer.prior import Prior
 from diarizer.segmentation import fixed_rule
 from diarizer.segmentation.cues import CUE_FRAMES, cues_and_levels
-from diarizer.segmentation.evidence import best_ratio, between_silences, log_odds, ratios, smoothed
+from diarizer.segmentation.evidence import (
+    best_ratio,
+    between_silences,
+    log_odds,
+    near_certain,
+    ratios,
+    smoothed,
+)
 from diarizer.speech_rule import SpeechRule
 from gmmspec import GMM, Array, Frames
 
@@ -19,25 +26,24 @@ def adapted(mixtures: list[GMM], cues: Frames, first_ratios: Array, rule: Speech
     return [mixture.adapt(cues[steps], rule.relevance) for mixture, steps in zip(mixtures, sure, strict=True)]
 
 
-def decided(odds: Array, rule: SpeechRule) -> Array:
-    """A flag for each of these log odds."""
+def decided(odds: Array, is_near_certain: Array, rule: SpeechRule) -> Array:
+    """A flag for each of these log odds. A doubtful stretch far from any clear word is mostly music or a noise."""
     speech = odds > 0
     for start, end, spoken in runs(speech):
-        if spoken and odds[start:end].max() < rule.least_peak:
+        if spoken and (odds[start:end].max() < rule.least_peak or not is_near_certain[start:end].any()):
             speech[start:end] = False
     return speech
 
 
-def _step_odds(spectrogram: Spectrogram, mixtures: list[GMM], rule: SpeechRule) -> Array | None:
-    """None if nobody speaks."""
+def _heard(spectrogram: Spectrogram, mixtures: list[GMM], rule: SpeechRule) -> Array | None:
+    """For each step, the adapted mixtures' ratio and then the levels. None if nobody speaks."""
     rows, levels = cues_and_levels(spectrogram)
     cues = Frames(rows)
     first_ratios = ratios(mixtures, cues)
     # Adapting to what only passed for speech would make it worse.
     if best_ratio(first_ratios) < rule.certain_ratio:
         return None
-    heard = np.column_stack([ratios(adapted(mixtures, cues, first_ratios, rule), cues), levels])
-    return log_odds(between_silences(heard), rule)
+    return np.column_stack([ratios(adapted(mixtures, cues, first_ratios, rule), cues), levels])
 
 
 def find_speech(spectrogram: Spectrogram, prior: Prior) -> Array:
@@ -47,7 +53,8 @@ def find_speech(spectrogram: Spectrogram, prior: Prior) -> Array:
         return np.zeros(0, bool)
     if rule is None:
         return fixed_rule.spoken_steps(spectrogram, prior.speech, prior.nonspeech).repeat(CUE_FRAMES)[:frames]
-    if (odds := _step_odds(spectrogram, [prior.speech, prior.nonspeech], rule)) is None:
+    if (heard := _heard(spectrogram, [prior.speech, prior.nonspeech], rule)) is None:
         return np.zeros(frames, bool)
     # With a straight line from step to step, an edge falls on the same sound wherever the steps begin.
-    return decided(running_mean(odds.repeat(CUE_FRAMES), CUE_FRAMES)[:frames], rule)
+    odds = running_mean(log_odds(between_silences(heard), rule).repeat(CUE_FRAMES), CUE_FRAMES)
+    return decided(odds[:frames], near_certain(smoothed(heard[:, 0]), rule).repeat(CUE_FRAMES), rule)

@@ -28,9 +28,8 @@ _LEAST_SPEECH = 0.5
 _MOST_CLUSTERS = 100
 _START_WINDOWS = (7, 5, 11, 9, 13)  # In blocks. Each gives another start.
 _SPEECH_FOR_ALL_STARTS = 900  # The starts together cover about this much speech, which bounds their time.
-_UNCHANGED = (
-    0.88  # One merge changes little among many speakers, so they keep their speech until this share is left.
-)
+# One merge changes little among many speakers, so they keep their speech until this share of them is left.
+_UNCHANGED = 0.88
 
 
 def stay_probabilities(positions: Array) -> Array:
@@ -145,7 +144,23 @@ class BayesModel:
 
     def _smoothed(self, scores: Array, speakers: list[Speaker], blocks: Array | slice) -> Array:
         sizes = np.array([speaker.size for speaker in speakers])
-        return sticky_posteriors(scores, self._stay[blocks], sizes / sizes.sum(), self._backend)
+        posteriors = sticky_posteriors(scores, self._stay[blocks], sizes / sizes.sum(), self._backend)
+        if self._fewest > 1:
+            self._restore_lost(posteriors, speakers, blocks)
+        return posteriors
+
+    def _restore_lost(self, posteriors: Array, speakers: list[Speaker], blocks: Array | slice) -> None:
+        """While fewer speakers win a block than the user counts on, the largest loser gets its own blocks back."""
+        while len(winners := np.unique(posteriors.argmax(axis=1))) < self._fewest:
+            losers = [
+                index for index, each in enumerate(speakers) if index not in winners and len(each.blocks)
+            ]
+            if not losers:
+                return
+            loser = max(losers, key=lambda index: speakers[index].size)
+            own = speakers[loser].blocks
+            rows = own if blocks is self._training else self.training_indices[own]
+            posteriors[rows] = np.arange(len(speakers)) == loser
 
     def retrain(self, speakers: list[Speaker], segmentation: Array) -> list[Speaker]:
         if not len(segmentation):
@@ -158,8 +173,8 @@ class BayesModel:
             turn_counts = shares[0] + np.maximum(np.diff(shares, axis=0), 0).sum(axis=0)
             turn_lengths = sizes / (turn_counts + 1e-9)
             kept &= turn_lengths >= min(np.average(turn_lengths, weights=sizes) / 4, 0.5)
-        # If too few are left, the largest of the others stay too.
-        worst_to_best = np.lexsort((sizes, kept))
+        # If too few are left, the largest of the others stay too, if they have won any block.
+        worst_to_best = np.lexsort((sizes, kept, np.isin(np.arange(len(sizes)), labels)))
         kept[worst_to_best[-self._fewest :]] = True
         return [
             Speaker(float(sizes[index]), sums[index] / sizes[index], np.flatnonzero(labels == index))

@@ -46,12 +46,10 @@ def consensus(
 ) -> tuple[list[Speaker], Array]:
     """The speakers of the chosen round, and for each block the probability of the rounds that bear its label out."""
     answers = [answer for model in starts for answer in _likely_rounds(model, fewest, most)]
-    # A speaker can end without any block, and the user may have asked for that speaker.
-    complete = [answer for answer in answers if len(np.unique(answer.labels)) >= fewest] or answers
     total = sum(answer.probability for answer in answers)
     support = [
         np.sum([other.probability * agrees(answer.labels, other.labels) for other in answers], axis=0) / total
-        for answer in complete
+        for answer in answers
     ]
     best = int(np.argmax([each @ starts[0].frames_per_block for each in support]))
-    return complete[best].speakers, support[best].clip(0, 1)
+    return answers[best].speakers, support[best].clip(0, 1)

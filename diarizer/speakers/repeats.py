@@ -21,7 +21,7 @@ def first_occurrences(sums: Array) -> Array:
 
     def occurred_before(probes: Array, earlier: Array, their_fingerprints: Array) -> Array:
         is_alike = fingerprints[probes] @ their_fingerprints.T > _SAME
-        return np.asarray((is_alike & (earlier < probes[:, None] - _CONTEXT)).any(axis=1))
+        return np.asarray((is_alike & (earlier < probes[:, None] - _SPAN)).any(axis=1))
 
     # The full search grows with the square of the new sound, so a sample must first show that it will pay.
     sample = np.linspace(0, len(sums) - 1, _SAMPLE).astype(int)

@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
 def outcome(conversation: Labelled, rule: MergeRule) -> Outcome:
     model = BayesModel(conversation.blocks, conversation.spread, rule)
     labels, cues = model.labels_and_cues(*consensus([model, *model.other_starts()]))
-    right = conversation.is_right(labels)
+    right = conversation.right_frames(labels)
     return Outcome(conversation.kind, labels, cues, right, conversation.truth.sum(axis=1) - right)
 
 

@@ -13,10 +13,10 @@ from diarizer.training.channels import telephone, through_codec
 from gmmspec import Array
 
 Place = Literal["near", "far", "telephone"]
-Pace = Literal["lively", "dialogue", "talk"]
+Pace = Literal["lively", "dialogue", "talk", "statements"]
 
 # The median seconds of a turn, and the chance that somebody puts a word in during each second of it.
-_PACES = {"lively": (1.6, 0.1), "dialogue": (2.8, 0.02), "talk": (6.0, 0.01)}
+_PACES = {"lively": (1.6, 0.1), "dialogue": (2.8, 0.02), "talk": (6.0, 0.01), "statements": (60.0, 0.0)}
 # In decibels: the range of the direct sound over the reverberation, and of the speech over the noise.
 _PLACES = {"near": ((8, 25), (22, 45)), "far": ((-8, 4), (10, 25)), "telephone": ((12, 30), (22, 50))}
 _POSTURES = 3
@@ -146,9 +146,25 @@ def varied_conversations(
         chances = np.minimum(supplies * size / seconds, 1) ** 2
         cast = [names[index] for index in rng.choice(len(names), size, False, chances / chances.sum())]
         place: Place = get_args(Place)[rng.integers(3)]
-        pace: Pace = get_args(Pace)[rng.integers(3)]
+        pace: Pace = get_args(Pace)[rng.integers(3)]  # Any but statements.
         own, evenness = {name: voices[name] for name in cast}, rng.choice([1.0, 3.0, 10.0])
         yield simulate_conversation(rng, own, others, seconds, place, pace, evenness)
+
+
+def introductions(
+    rng: np.random.Generator, voices: dict[str, Array], others: Sequence[Array], count: int
+) -> Iterator[tuple[Array, list[Turn]]]:
+    """Recordings in which 2 to 24 people speak one after another, mostly just once, as in the news or in voicemail."""
+    names = list(voices)
+    for _ in range(count):
+        size, usual_seconds = round(2 * 12 ** rng.random()), 5 * 5 ** rng.random()
+        statements = {}
+        for index in rng.permutation(len(names))[:size]:
+            talk = simulate.without_long_pauses(voices[names[index]], 0.5)
+            samples = int(usual_seconds * rng.uniform(0.6, 1.6) * RATE)
+            statements[names[index]] = talk[rng.integers(max(len(talk) - samples, 0) + 1) :][:samples]
+        place: Place = get_args(Place)[rng.choice(3, p=[0.6, 0.2, 0.2])]
+        yield simulate_conversation(rng, statements, others, np.inf, place, "statements", evenness=30)
 
 
 def crowd(

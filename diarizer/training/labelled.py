@@ -30,7 +30,7 @@ class Labelled(NamedTuple):
     spread: Array  # Of the voice space that they lie in.
     truth: Array  # (blocks, speakers): the frames in which that speaker alone is heard.
 
-    def is_right(self, labels: Array) -> Array:
+    def right_frames(self, labels: Array) -> Array:
         """For each block, how many of those frames its label gets right, under the best pairing of speakers."""
         together = np.zeros((labels.max() + 1, self.truth.shape[1]))
         np.add.at(together, labels, self.truth)

@@ -21,13 +21,10 @@ PLAIN_RULE = MergeRule.linear(constant=8, distance=-2, size=-2.5, gap=-4, length
 _ROUNDS_BEFORE, _ROUNDS_AFTER = 4, 12  # Those to choose among, around the right number of speakers.
 _BENDS = 6
 _PULL = 1.5  # Towards the plain rule, on cues of unit spread.
-_STAKE_POWER, _LEAST_STAKE = (
-    0.6,
-    0.003,
-)  # A pair counts for more the more speech is at stake, but not in proportion.
-_COUNT_COST = (
-    0.025  # In choosing a round, a wrong number of speakers is as bad as this share of wrong speech.
-)
+# A pair counts for more the more speech is at stake, but not in proportion.
+_STAKE_POWER, _LEAST_STAKE = 0.6, 0.003
+# In choosing a round, a wrong number of speakers is as bad as this share of wrong speech.
+_COUNT_COST = 0.025
 
 
 class Trace(NamedTuple):
@@ -81,7 +78,7 @@ def trace(conversation: Labelled) -> Trace | None:
         else:
             pairs += best  # An early round is seldom in doubt, but the rule must know not to stop at one.
         if len(speakers) <= count + _ROUNDS_BEFORE:
-            right = conversation.is_right(model.block_labels(speakers)).sum() / conversation.truth.sum()
+            right = conversation.right_frames(model.block_labels(speakers)).sum() / conversation.truth.sum()
             costs.append(1 - right + _COUNT_COST * (len(speakers) != count))
     if not merges:
         return None

@@ -14,7 +14,7 @@ from diarizer.result import Turn
 from diarizer.segmentation.speech import find_speech
 from diarizer.training.background import train_universal_background
 from diarizer.training.confidence import outcome, with_fitted_confidence
-from diarizer.training.conversations import crowd, varied_conversations
+from diarizer.training.conversations import crowd, introductions, varied_conversations
 from diarizer.training.detector import train_detector
 from diarizer.training.labelled import Conversation, Labelled, labelled, read_conversations, references
 from diarizer.training.merge_rule import PLAIN_RULE, fit_merge_rule, trace
@@ -76,6 +76,8 @@ def _simulated(
     count = min(4 * len(voices), _MOST_SIMULATED)
     for sound, turns in varied_conversations(rng, voices, others, count, _LONGEST_SIMULATED):
         yield heard("simulated", sound, turns)
+    for sound, turns in introductions(rng, voices, others, count // 5):
+        yield heard("simulated introductions", sound, turns)
     if len(voices) >= _LEAST_CROWD:
         yield heard("simulated crowds", *crowd(rng, voices, others, _LEAST_CROWD, "near"))
         yield heard("simulated crowds", *crowd(rng, voices, others, 30, "far"))

@@ -11,7 +11,15 @@ from diarizer.features import FRAME_RATE, Spectrogram
 from diarizer.features.windows import runs
 from diarizer.result import Turn, joined
 from diarizer.segmentation.cues import CUE_FRAMES, cues_and_levels
-from diarizer.segmentation.evidence import REACH, best_ratio, between_silences, ratios, terms, weighed
+from diarizer.segmentation.evidence import (
+    REACH,
+    best_ratio,
+    between_silences,
+    near_certain,
+    ratios,
+    terms,
+    weighed,
+)
 from diarizer.segmentation.speech import adapted, decided
 from diarizer.speech_rule import TERMS, SpeechRule
 from diarizer.training.labelled import Conversation
@@ -83,7 +91,8 @@ class _Example:
 
     def errors(self, rule: SpeechRule) -> float:
         """The weight of the missed and the false steps, if the speakers are told apart without fault."""
-        found = decided(weighed(self.terms(rule), rule), rule)
+        rows = self.terms(rule)
+        found = decided(weighed(rows, rule), near_certain(rows[:, TERMS.index("ratio")], rule), rule)
         if self._best_ratio < rule.certain_ratio:
             # To hear nobody where somebody speaks must never pay, however many false steps it saves.
             found = found & ~self.spoken if self.spoken.any() else np.zeros_like(found)

@@ -14,7 +14,7 @@ from diarizer.training.merge_rule import PLAIN_RULE
 
 
 def share_right(conversation, labels):
-    return conversation.is_right(labels).sum() / conversation.truth.sum()
+    return conversation.right_frames(labels).sum() / conversation.truth.sum()
 
 
 def test_a_crowd_of_sixty_is_counted():
