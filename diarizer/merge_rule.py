@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from diarizer.fitted_numbers import checked_numbers, named_arrays
 from gmmspec import Array
 
 # What is known of two speakers. `speakers.pairs` measures it, and says what each name means.
@@ -28,7 +29,6 @@ CUES = (
 )
 # What is known of a block's label. `speakers.confidence` measures it.
 CONFIDENCE_CUES = ("constant", "posterior", "agreement", "margin", "misfit", "size", "alone", "noise")
-_PREFIX = "merge_rule."
 
 
 class MergeRule(NamedTuple):
@@ -48,21 +48,20 @@ class MergeRule(NamedTuple):
         return np.asarray(cues @ self.weights + np.tanh(cues @ self.bends) @ self.bend_weights)
 
     def to_arrays(self) -> dict[str, Array]:
-        return {_PREFIX + name: np.array(value, float) for name, value in self._asdict().items()}
+        return named_arrays("merge_rule", self)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "MergeRule":
         """A missing part is a `KeyError`, and an unusable one a `ValueError`."""
-        parts = weights, bends, bend_weights, sharpness, bonus, confidence = [
-            arrays[_PREFIX + name] for name in cls._fields
-        ]
-        count = bend_weights.size
-        shapes = [(len(CUES),), (len(CUES), count), (count,), (), (), (len(CONFIDENCE_CUES),)]
-        if [part.shape for part in parts] != shapes:
-            raise ValueError("its merge rule has the wrong shape")
-        if not all(part.dtype.kind == "f" and np.isfinite(part).all() for part in parts):
-            raise ValueError("its merge rule holds something other than numbers")
-        return cls(weights, bends, bend_weights, float(sharpness), float(bonus), confidence)
+        bends = arrays["merge_rule.bend_weights"].size
+        return cls(
+            checked_numbers(arrays, "merge_rule.weights", (len(CUES),)),
+            checked_numbers(arrays, "merge_rule.bends", (len(CUES), bends)),
+            checked_numbers(arrays, "merge_rule.bend_weights", (bends,)),
+            float(checked_numbers(arrays, "merge_rule.sharpness", ())),
+            float(checked_numbers(arrays, "merge_rule.bonus", ())),
+            checked_numbers(arrays, "merge_rule.confidence", (len(CONFIDENCE_CUES),)),
+        )
 
     @classmethod
     def linear(cls, **weights: float) -> "MergeRule":

@@ -11,6 +11,7 @@ import numpy as np
 
 from diarizer.features.embedding import Background, VoiceSpace
 from diarizer.features.voice import VOICE_CEPSTRA
+from diarizer.fitted_numbers import checked_numbers
 from diarizer.merge_rule import MergeRule
 from diarizer.speech_rule import SpeechRule
 from gmmspec import GMM, Array, BackendName
@@ -105,13 +106,8 @@ def _digest(gmm: GMM) -> str:
     return hashlib.sha256(content).hexdigest()[:24]
 
 
-def _are_numbers(array: Array, *shapes: tuple[int, ...]) -> bool:
-    return array.shape in shapes and array.dtype.kind == "f" and bool(np.isfinite(array).all())
-
-
 def _usual_cepstrum(arrays: dict[str, Array]) -> Array | None:
-    if not _are_numbers(cepstrum := arrays["usual_cepstrum"], (0,), (VOICE_CEPSTRA,)):
-        raise ValueError("its usual cepstrum cannot be used")
+    cepstrum = checked_numbers(arrays, "usual_cepstrum", (0,), (VOICE_CEPSTRA,))
     return cepstrum.astype(np.float32) if len(cepstrum) else None
 
 
@@ -119,9 +115,9 @@ def _merge_rule(arrays: dict[str, Array]) -> MergeRule:
     if arrays["version"] >= 3:
         return MergeRule.from_arrays(arrays)
     names = ("threshold", "size_power", "length_power", "gap_power", "most_size", "most_length")
-    stored = [arrays[f"merge.{name}"] for name in names]
-    if not all(_are_numbers(value, ()) for value in stored) or stored[0] <= 0:
-        raise ValueError("its merge rule cannot be used")
+    stored = [checked_numbers(arrays, f"merge.{name}", ()) for name in names]
+    if stored[0] <= 0:
+        raise ValueError("its merge.threshold is not positive")
     # The two limits were never fitted, so every file has those of `speakers.pairs`.
     return _rule_of_powers(*map(float, stored[:4]))
 

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
+from diarizer.fitted_numbers import checked_numbers, named_arrays
 from gmmspec import Array
 
 # What the rule weighs at each step. `segmentation.evidence` measures them.
@@ -23,16 +22,14 @@ TERMS = (
     "wideband_talk_share",
     "wideband_stir",
 )
-_PREFIX = "speech_rule."
 
 
 class SpeechRule(NamedTuple):
     """`segmentation.speech` applies it, and `training.speech_rule` fits it."""
 
     weights: tuple[float, ...]  # For each of `TERMS`. The weighted sum is the log odds of speech.
-    certain_ratio: (
-        float  # Unless some second reaches it, nobody speaks. A stretch needs a word nearby that does.
-    )
+    # Unless some second reaches it, nobody speaks. A stretch of speech needs a word nearby that does.
+    certain_ratio: float
     sure_ratio: float  # The mixtures are adapted to the steps that lie beyond it, on either side.
     relevance: float  # The steps that move a component halfway.
     least_ratio: float  # Below this, a step is not speech, whatever surrounds it.
@@ -41,18 +38,15 @@ class SpeechRule(NamedTuple):
     pause: float  # In seconds. A shorter pause does not end a speaker's turn.
 
     def to_arrays(self) -> dict[str, Array]:
-        return {_PREFIX + name: np.array(value, float) for name, value in self._asdict().items()}
+        return named_arrays("speech_rule", self)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "SpeechRule | None":
         """None if they hold no rule. Part of one is a `KeyError`, and an unusable one a `ValueError`."""
-        if not any(name.startswith(_PREFIX) for name in arrays):
+        if not any(name.startswith("speech_rule.") for name in arrays):
             return None
-        weights, *limits = (arrays[_PREFIX + name] for name in cls._fields)
-        if weights.shape != (len(TERMS),) or any(limit.ndim for limit in limits):
-            raise ValueError("its speech rule has the wrong shape")
-        if not all(each.dtype.kind == "f" and np.isfinite(each).all() for each in (weights, *limits)):
-            raise ValueError("its speech rule holds something other than numbers")
+        weights = checked_numbers(arrays, "speech_rule.weights", (len(TERMS),))
+        limits = [checked_numbers(arrays, f"speech_rule.{name}", ()) for name in cls._fields[1:]]
         rule = cls(tuple(weights.tolist()), *map(float, limits))
         if rule.relevance <= 0 or rule.sure_ratio < 0 or rule.pause < 0:
             raise ValueError("its speech rule has a limit that is out of range")

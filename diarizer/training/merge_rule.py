@@ -17,7 +17,7 @@ from gmmspec import Array
 
 # Merge what is near, small and not set off by a gap. It orders the merges that are learned from, and the fit is
 # drawn towards it where the conversations say little.
-PLAIN_RULE = MergeRule.linear(constant=8, distance=-2, size=-2.5, gap=-4, length=1)
+PLAIN_MERGE_RULE = MergeRule.linear(constant=8, distance=-2, size=-2.5, gap=-4, length=1)
 _ROUNDS_BEFORE, _ROUNDS_AFTER = 4, 12  # Those to choose among, around the right number of speakers.
 _BENDS = 6
 _PULL = 1.5  # Towards the plain rule, on cues of unit spread.
@@ -51,7 +51,7 @@ class _Recorder(BayesModel):
     """It notes the pairs that the loop tries."""
 
     def __init__(self, conversation: Labelled) -> None:
-        super().__init__(conversation.blocks, conversation.spread, PLAIN_RULE)
+        super().__init__(conversation.blocks, conversation.spread, PLAIN_MERGE_RULE)
         self._truth = conversation.truth[self.training_indices] / conversation.truth.sum()
         self.tried: list[_Pair] = []
 
@@ -135,7 +135,7 @@ def _with_fitted_choice(rule: MergeRule, traces: Sequence[Trace], weights: Array
 def fit_merge_rule(traces: Sequence[Trace]) -> MergeRule:
     """All of the rule but its confidence."""
     if not traces:
-        return PLAIN_RULE
+        return PLAIN_MERGE_RULE
     weights = weights_by_kind([each.kind for each in traces])
     counts = np.concatenate(
         [
@@ -145,4 +145,4 @@ def fit_merge_rule(traces: Sequence[Trace]) -> MergeRule:
     )
     cues = np.concatenate([each.cues for each in traces])
     is_same = np.concatenate([each.is_same for each in traces])
-    return _with_fitted_choice(_with_fitted_odds(PLAIN_RULE, cues, is_same, counts), traces, weights)
+    return _with_fitted_choice(_with_fitted_odds(PLAIN_MERGE_RULE, cues, is_same, counts), traces, weights)

@@ -17,9 +17,8 @@ from diarizer.training.confidence import outcome, with_fitted_confidence
 from diarizer.training.conversations import crowd, introductions, varied_conversations
 from diarizer.training.detector import train_detector
 from diarizer.training.labelled import Conversation, Labelled, labelled, read_conversations, references
-from diarizer.training.merge_rule import PLAIN_RULE, fit_merge_rule, trace
-from diarizer.training.speech_rule import PLAIN_RULE as PLAIN_SPEECH_RULE
-from diarizer.training.speech_rule import fit_to_conversations
+from diarizer.training.merge_rule import PLAIN_MERGE_RULE, fit_merge_rule, trace
+from diarizer.training.speech_rule import PLAIN_SPEECH_RULE, fit_to_conversations
 from diarizer.training.voice_space import SPEEDS, Take, simulate_takes, train_voice_space
 from gmmspec import Array
 
@@ -32,8 +31,6 @@ _MOST_CONVERSATION_HOURS = 100
 
 
 def _sounds(folder: Path, least_seconds: float, rng: np.random.Generator) -> list[Array]:
-    if not folder.is_dir():
-        raise ValueError(f"{folder} is not a folder")
     paths, sounds = sound_files(folder), []
     chosen = np.sort(rng.permutation(len(paths))[:_MOST_FILES])
     most_samples = RATE * min(_MOST_SECONDS, _MOST_SECONDS_IN_ALL // max(len(chosen), 1))
@@ -127,6 +124,9 @@ def train_prior(
         conversation_folders: Recordings of other voices, each with its RTTM file. Only the rules are fitted to them.
         enrolled_under: Its universal background is kept, so that the voices enrolled under it stay valid.
     """
+    for folder in (speech_folder, other_folder, more_voices):
+        if folder is not None and not folder.is_dir():
+            raise ValueError(f"{folder} is not a folder")
     rng = np.random.default_rng(0)
     announce("reading the recordings")
     given = _conversations(conversation_folders)
@@ -156,7 +156,7 @@ def train_prior(
         enrolled_under.universal_background if enrolled_under else train_universal_background(excerpts)
     )
     prior = Prior(
-        speech_model, other_model, voice, background, credit, PLAIN_RULE, usual_cepstrum, speech_rule
+        speech_model, other_model, voice, background, credit, PLAIN_MERGE_RULE, usual_cepstrum, speech_rule
     )
 
     announce("simulating conversations")

@@ -26,7 +26,7 @@ from diarizer.training.labelled import Conversation
 from gmmspec import GMM, Array, Frames
 
 # Believe the mixtures, and bridge what is short. It owes nothing to any labelled recording.
-PLAIN_RULE = SpeechRule(
+PLAIN_SPEECH_RULE = SpeechRule(
     tuple({"ratio": 0.5, "enclosed": 3.0}.get(name, 0.0) for name in TERMS),
     certain_ratio=5.5,
     sure_ratio=4.0,
@@ -143,7 +143,7 @@ def fit_speech_rule(
     mixtures: Sequence[GMM],
     conversations: Sequence[tuple[Spectrogram, Sequence[Turn]]],
     weights: Sequence[float],
-    start: SpeechRule = PLAIN_RULE,
+    start: SpeechRule = PLAIN_SPEECH_RULE,
 ) -> SpeechRule:
     """The rule that errs least on the conversations, and stays near `start` where they say little.
 
@@ -169,7 +169,7 @@ def fit_speech_rule(
 
 
 def fit_to_conversations(
-    mixtures: Sequence[GMM], conversations: Sequence[Conversation], start: SpeechRule = PLAIN_RULE
+    mixtures: Sequence[GMM], conversations: Sequence[Conversation], start: SpeechRule = PLAIN_SPEECH_RULE
 ) -> SpeechRule:
     """On the first minutes of each. Every kind weighs the same, since each has its own way of labelling pauses."""
     openings = [

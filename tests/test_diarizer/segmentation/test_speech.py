@@ -14,7 +14,7 @@ from diarizer.features.windows import runs
 from diarizer.prior import Prior
 from diarizer.segmentation import evidence
 from diarizer.segmentation.cues import cues_and_levels
-from diarizer.segmentation.speech import find_speech
+from diarizer.segmentation.speech import decided, find_speech
 from diarizer.segmentation.turns import pause_within_turn
 from diarizer.speech_rule import TERMS
 
@@ -74,6 +74,15 @@ def test_music_between_talk_is_not_speech(shared):
         found = speech_in(np.concatenate([talk, music * talk.std() / music.std(), talk]))
         assert found[:2400].mean() > 0.8
         assert found[2450:-2400].mean() < 0.02, path.name
+
+
+def test_a_doubtful_stretch_is_speech_only_near_a_certain_word():
+    rule, second = PRIOR.speech_rule, 20  # In steps.
+    ratios, odds = np.zeros(30 * second), np.full(30 * second, -1.0)
+    ratios[:second] = rule.certain_ratio
+    for start in (3 * second, 20 * second):
+        odds[start : start + second] = rule.least_peak + 1
+    assert edges(decided(odds, evidence.near_certain(ratios, rule), rule)) == [3 * second, 4 * second]
 
 
 def test_the_rule_is_the_priors_offline_and_live():

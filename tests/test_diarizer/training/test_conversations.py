@@ -1,3 +1,5 @@
+from itertools import groupby
+
 import numpy as np
 import pytest
 import soundfile
@@ -8,7 +10,7 @@ from support import EXAMPLE, assert_refused, command, sound_of
 import diarizer
 from diarizer.audio import RATE
 from diarizer.training.channels import telephone, through_codec
-from diarizer.training.conversations import simulate_conversation
+from diarizer.training.conversations import introductions, simulate_conversation
 from diarizer.training.labelled import references
 
 SOUND, REFERENCE = sound_of(EXAMPLE), read_reference(EXAMPLE)
@@ -33,6 +35,12 @@ def test_nobody_says_more_than_was_recorded():
     voices = {name: sound[: 6 * RATE] for name, sound in VOICES.items()}
     _, turns = simulate_conversation(np.random.default_rng(0), voices, HISS, 600, "near", "lively")
     assert all(4 < seconds <= 6.01 for _, seconds in annotation(turns).chart())
+
+
+def test_in_introductions_most_people_speak_once():
+    for _, turns in introductions(np.random.default_rng(0), VOICES, HISS, 4):
+        speakers = [name for name, _ in groupby(turn.speaker for turn in turns)]
+        assert 2 <= len(set(speakers)) > len(speakers) / 2
 
 
 def test_a_telephone_passes_nothing_high():
@@ -72,3 +80,8 @@ def test_conversations_without_fitting_references_are_refused(tmp_path, rttm, ca
     )
     done.stderr = done.stderr.splitlines()[-1]
     assert_refused(done, cause)
+
+
+def test_a_mistyped_folder_is_refused_before_any_is_read(tmp_path):
+    done = command("diarize", "train", tmp_path, tmp_path / "typo", "-o", tmp_path / "own")
+    assert_refused(done, "typo is not a folder")

@@ -5,7 +5,7 @@ from support import drawn_conversation
 
 from diarizer.merge_rule import CONFIDENCE_CUES, CUES
 from diarizer.training.confidence import Outcome, outcome, with_fitted_confidence
-from diarizer.training.merge_rule import PLAIN_RULE, Trace, fit_merge_rule, trace
+from diarizer.training.merge_rule import PLAIN_MERGE_RULE, Trace, fit_merge_rule, trace
 
 
 def with_constant(rng, rows, width):
@@ -30,7 +30,9 @@ def test_the_confidence_matches_a_logistic_regression():
         for part in np.split(np.arange(5000), 50)
     ]
     expected = LogisticRegression(C=1e4, fit_intercept=False).fit(cues, right).coef_[0]
-    np.testing.assert_allclose(with_fitted_confidence(PLAIN_RULE, outcomes).confidence, expected, atol=0.02)
+    np.testing.assert_allclose(
+        with_fitted_confidence(PLAIN_MERGE_RULE, outcomes).confidence, expected, atol=0.02
+    )
 
 
 def test_a_fitted_rule_tells_apart_new_voices_that_the_plain_one_joins():
@@ -43,7 +45,7 @@ def test_a_fitted_rule_tells_apart_new_voices_that_the_plain_one_joins():
         )
 
     fitted = fit_merge_rule([trace(each) for each in talks(range(100, 132))])
-    assert counts_right(PLAIN_RULE) <= 4
+    assert counts_right(PLAIN_MERGE_RULE) <= 4
     assert counts_right(fitted) >= 7
 
 
@@ -55,4 +57,4 @@ def test_a_trace_has_the_truth_about_each_round():
 
 
 def test_without_conversations_the_rule_is_the_plain_one():
-    assert with_fitted_confidence(fit_merge_rule([]), []) is PLAIN_RULE
+    assert with_fitted_confidence(fit_merge_rule([]), []) is PLAIN_MERGE_RULE

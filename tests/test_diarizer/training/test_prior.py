@@ -9,7 +9,7 @@ from diarizer.features import Spectrogram
 from diarizer.features.voice import mean_cepstrum
 from diarizer.prior import Prior
 from diarizer.segmentation.speech import find_speech
-from diarizer.training.merge_rule import PLAIN_RULE
+from diarizer.training.merge_rule import PLAIN_MERGE_RULE
 
 REFERENCE = read_reference(EXAMPLE)
 
@@ -42,7 +42,7 @@ def test_training_a_prior_and_using_it(shared, tmp_path):
     prior, shipped = Prior.load(tmp_path / "own"), Prior.load()
     assert (prior.credit, prior.digest) == ("mine", shipped.digest)
     assert prior.speech_rule != shipped.speech_rule
-    for other in (shipped.merge_rule, PLAIN_RULE):
+    for other in (shipped.merge_rule, PLAIN_MERGE_RULE):
         assert not np.allclose(prior.merge_rule.weights, other.weights)
         assert not np.allclose(prior.merge_rule.confidence, other.confidence)
     own = diarizer.diarize(EXAMPLE, prior=tmp_path / "own", speakers=3)

@@ -11,7 +11,7 @@ from diarizer import Turn
 from diarizer.features import Spectrogram
 from diarizer.prior import Prior
 from diarizer.segmentation.speech import find_speech
-from diarizer.training.speech_rule import PLAIN_RULE, fit_speech_rule
+from diarizer.training.speech_rule import PLAIN_SPEECH_RULE, fit_speech_rule
 
 PRIOR = Prior.load()
 MIXTURES = [PRIOR.speech, PRIOR.nonspeech]
@@ -29,14 +29,14 @@ def errors(rule):
 
 
 def test_without_conversations_the_start_is_kept_and_is_sensible():
-    assert fit_speech_rule(MIXTURES, [], []) == PLAIN_RULE
+    assert fit_speech_rule(MIXTURES, [], []) == PLAIN_SPEECH_RULE
     unusable = [(SPECTROGRAM, TURNS), (Spectrogram([]), [])]
     assert fit_speech_rule(MIXTURES, unusable, [0, 1], PRIOR.speech_rule) == PRIOR.speech_rule
-    assert errors(PLAIN_RULE) < 0.05
+    assert errors(PLAIN_SPEECH_RULE) < 0.05
 
 
 def test_a_poor_start_is_mended():
-    poor = PLAIN_RULE._replace(weights=(-5.0, *PLAIN_RULE.weights[1:]), least_peak=4.0)
+    poor = PLAIN_SPEECH_RULE._replace(weights=(-5.0, *PLAIN_SPEECH_RULE.weights[1:]), least_peak=4.0)
     assert errors(poor) > 0.5
     assert errors(fit_speech_rule(MIXTURES, [(SPECTROGRAM, TURNS)], [1], poor)) < 0.05
 
