@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from diarizer.features.embedding import UNIT_FRAMES, Blocks
+from diarizer.features.embedding import BLOCK, UNIT_FRAMES, Blocks
 from diarizer.features.windows import running_mean
 from diarizer.merge_rule import MergeRule
 from diarizer.speakers.confidence import confidence_cues
@@ -37,6 +37,20 @@ def stay_probabilities(positions: Array) -> Array:
     stay = np.full(len(positions), _STAY_OVER_PAUSE)
     stay[1:][positions[1:] == positions[:-1] + 1] = _STAY
     return stay
+
+
+def edge_weights(blocks: Blocks) -> Array:
+    """How much each block's own evidence counts for its label.
+
+    A partly filled block beside a full one is mostly the silence that the detector leaves around speech.
+    At full weight it would become a tiny turn of whoever pauses most.
+    """
+    filled = blocks.lengths * (UNIT_FRAMES / BLOCK)
+    is_full, touches = filled > 0.99, np.diff(blocks.positions) == 1
+    beside_full = np.zeros(len(filled), bool)
+    beside_full[1:] |= touches & is_full[:-1]
+    beside_full[:-1] |= touches & is_full[1:]
+    return np.where(beside_full, filled**2, 1)
 
 
 class BayesModel:
@@ -117,7 +131,7 @@ class BayesModel:
         one_hot = np.eye(labels.max() + 1, dtype=np.float32)[labels]
         speakers = self.retrain([], one_hot)
         for _ in range(_SETTLING_ROUNDS):
-            speakers = self.retrain(speakers, self._posteriors(speakers, self._training))
+            speakers = self.retrain(speakers, self._training_posteriors(speakers))
         self._last_shared_among = 0
         return speakers
 
@@ -125,7 +139,7 @@ class BayesModel:
         if _UNCHANGED * self._last_shared_among < len(speakers) < self._last_shared_among:
             return np.zeros((0, len(speakers)))
         self._last_shared_among = len(speakers)
-        return self._posteriors(speakers, self._training)
+        return self._training_posteriors(speakers)
 
     def _log_likelihoods(self, speakers: list[Speaker], blocks: Array | slice) -> Array:
         """(blocks, speakers), expected under each speaker's posterior, and without the terms that all share."""
@@ -139,8 +153,8 @@ class BayesModel:
             _ACOUSTIC_SCALE * (sums @ voices.T - np.outer(self._all.lengths[blocks], half_norms))
         )
 
-    def _posteriors(self, speakers: list[Speaker], blocks: Array | slice) -> Array:
-        return self._smoothed(self._log_likelihoods(speakers, blocks), speakers, blocks)
+    def _training_posteriors(self, speakers: list[Speaker]) -> Array:
+        return self._smoothed(self._log_likelihoods(speakers, self._training), speakers, self._training)
 
     def _smoothed(self, scores: Array, speakers: list[Speaker], blocks: Array | slice) -> Array:
         sizes = np.array([speaker.size for speaker in speakers])
@@ -203,12 +217,15 @@ class BayesModel:
     def frames_per_block(self) -> Array:
         return np.asarray(np.rint(self._all.lengths * UNIT_FRAMES), int)
 
+    def _label_scores(self, speakers: list[Speaker]) -> Array:
+        return np.asarray(self._log_likelihoods(speakers, slice(None)) * edge_weights(self._all)[:, None])
+
     def block_labels(self, speakers: list[Speaker]) -> Array:
-        return np.asarray(self._posteriors(speakers, slice(None)).argmax(axis=1))
+        return np.asarray(self._smoothed(self._label_scores(speakers), speakers, slice(None)).argmax(axis=1))
 
     def labels_and_cues(self, speakers: list[Speaker], agreement: Array | float) -> tuple[Array, Array]:
         """For each block, its speaker and the cues to whether that is right."""
-        scores = self._log_likelihoods(speakers, slice(None))
+        scores = self._label_scores(speakers)
         posteriors = self._smoothed(scores, speakers, slice(None))
         cues = confidence_cues(self._all, speakers, scores, posteriors, agreement, self._weights, self.pairs)
         return posteriors.argmax(axis=1), cues

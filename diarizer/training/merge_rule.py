@@ -19,7 +19,9 @@ from gmmspec import Array
 # drawn towards it where the conversations say little.
 PLAIN_MERGE_RULE = MergeRule.linear(constant=8, distance=-2, size=-2.5, gap=-4, length=1)
 _ROUNDS_BEFORE, _ROUNDS_AFTER = 4, 12  # Those to choose among, around the right number of speakers.
-_BENDS = 6
+_BENDS = 6  # In one fit.
+# Fits from different starts agree on the conversations but not on new ones, so their log odds are averaged.
+_FITS = 3
 _PULL = 1.5  # Towards the plain rule, on cues of unit spread.
 # A pair counts for more the more speech is at stake, but not in proportion.
 _STAKE_POWER, _LEAST_STAKE = 0.6, 0.003
@@ -86,7 +88,7 @@ def trace(conversation: Labelled) -> Trace | None:
     return Trace(conversation.kind, cues, is_same, stakes, np.array(costs), np.array(merges))
 
 
-def _with_fitted_odds(rule: MergeRule, cues: Array, is_same: Array, counts: Array) -> MergeRule:
+def _with_fitted_odds(rule: MergeRule, cues: Array, is_same: Array, counts: Array, seed: int) -> MergeRule:
     """A logistic regression with bends, on cues that are centred and scaled for the fit alone."""
     scales = np.maximum(cues.std(axis=0), 0.1)
     to_standard = np.diag(1 / scales)
@@ -110,11 +112,33 @@ def _with_fitted_odds(rule: MergeRule, cues: Array, is_same: Array, counts: Arra
         return loss, slope + _PULL * moved
 
     # At zero the bends are all alike, and would stay so.
-    first = start + np.random.default_rng(0).normal(0, 0.2, len(start))
+    first = start + np.random.default_rng(seed).normal(0, 0.2, len(start))
     weights, bends, bend_weights = unpacked(
         optimize.minimize(loss_and_slope, first, jac=True, method="L-BFGS-B").x
     )
     return rule._replace(weights=to_standard @ weights, bends=to_standard @ bends, bend_weights=bend_weights)
+
+
+def _averaged(rules: Sequence[MergeRule]) -> MergeRule:
+    """The rule whose log odds are the mean of theirs."""
+    return rules[0]._replace(
+        weights=np.mean([rule.weights for rule in rules], axis=0),
+        bends=np.hstack([rule.bends for rule in rules]),
+        bend_weights=np.concatenate([rule.bend_weights for rule in rules]) / len(rules),
+    )
+
+
+def _pair_counts(traces: Sequence[Trace], weights: Array) -> Array:
+    """How much each pair counts in the fit, given the weight of each conversation.
+
+    All kinds count alike in total. Otherwise those with many speakers, and so many pairs, would set the rule for calls too.
+    """
+    pairs = [len(each.stakes) for each in traces]
+    stakes = np.concatenate([each.stakes for each in traces])
+    counts = weights.repeat(pairs) * (stakes + _LEAST_STAKE) ** _STAKE_POWER
+    kinds = np.unique([each.kind for each in traces], return_inverse=True)[1].repeat(pairs)
+    totals = np.bincount(kinds, counts)
+    return np.asarray(counts * totals.mean() / totals[kinds])
 
 
 def _with_fitted_choice(rule: MergeRule, traces: Sequence[Trace], weights: Array) -> MergeRule:
@@ -137,12 +161,8 @@ def fit_merge_rule(traces: Sequence[Trace]) -> MergeRule:
     if not traces:
         return PLAIN_MERGE_RULE
     weights = weights_by_kind([each.kind for each in traces])
-    counts = np.concatenate(
-        [
-            weight * (each.stakes + _LEAST_STAKE) ** _STAKE_POWER
-            for each, weight in zip(traces, weights, strict=True)
-        ]
-    )
     cues = np.concatenate([each.cues for each in traces])
     is_same = np.concatenate([each.is_same for each in traces])
-    return _with_fitted_choice(_with_fitted_odds(PLAIN_MERGE_RULE, cues, is_same, counts), traces, weights)
+    counts = _pair_counts(traces, weights)
+    fits = [_with_fitted_odds(PLAIN_MERGE_RULE, cues, is_same, counts, seed) for seed in range(_FITS)]
+    return _with_fitted_choice(_averaged(fits), traces, weights)

@@ -2,15 +2,16 @@
 
 import numpy as np
 import pytest
-from support import EXAMPLE, drawn_conversation
+from support import EXAMPLE, drawn_conversation, sound_of
 
 import diarizer
+from diarizer.audio import RATE
 from diarizer.cluster import cluster
 from diarizer.merge_rule import CUES, MergeRule
 from diarizer.speakers.bayes import BayesModel
 from diarizer.speakers.consensus import agrees, consensus
 from diarizer.speakers.labels import label_frames
-from diarizer.training.merge_rule import PLAIN_RULE
+from diarizer.training.merge_rule import PLAIN_MERGE_RULE
 
 
 def share_right(conversation, labels):
@@ -19,7 +20,7 @@ def share_right(conversation, labels):
 
 def test_a_crowd_of_sixty_is_counted():
     crowd = drawn_conversation(0, speakers=60, turns=480)
-    model = BayesModel(crowd.blocks, crowd.spread, PLAIN_RULE)
+    model = BayesModel(crowd.blocks, crowd.spread, PLAIN_MERGE_RULE)
     speakers, _ = consensus([model])
     assert abs(len(speakers) - 60) <= 3
     assert share_right(crowd, model.block_labels(speakers)) > 0.94
@@ -30,7 +31,7 @@ def test_the_scale_of_the_embeddings_changes_no_label(scale):
     talk = drawn_conversation(1, speakers=3)
     plain, scaled = (
         label_frames(
-            BayesModel(talk.blocks._replace(sums=factor * talk.blocks.sums), talk.spread, PLAIN_RULE)
+            BayesModel(talk.blocks._replace(sums=factor * talk.blocks.sums), talk.spread, PLAIN_MERGE_RULE)
         )
         for factor in (1, scale)
     )
@@ -40,7 +41,7 @@ def test_the_scale_of_the_embeddings_changes_no_label(scale):
 
 def test_the_cues_do_not_depend_on_the_order_of_a_pair():
     talk = drawn_conversation(2, speakers=3)
-    model = BayesModel(talk.blocks, talk.spread, PLAIN_RULE)
+    model = BayesModel(talk.blocks, talk.spread, PLAIN_MERGE_RULE)
     a, b, *_ = next(cluster(model))
     np.testing.assert_allclose(model.pairs.between(a, b), model.pairs.between(b, a), rtol=1e-5)
 
@@ -66,7 +67,7 @@ def test_a_close_decision_lowers_the_agreement():
     # The last merge is as likely as not, and all the others are certain.
     undecided = MergeRule.linear(constant=-20 * np.log(2), count=20)
     sure, unsure = (
-        consensus([BayesModel(talk.blocks, talk.spread, rule)])[1] for rule in (PLAIN_RULE, undecided)
+        consensus([BayesModel(talk.blocks, talk.spread, rule)])[1] for rule in (PLAIN_MERGE_RULE, undecided)
     )
     assert sure.min() > 0.9
     assert unsure.min() == pytest.approx(0.5, abs=0.01)
@@ -79,3 +80,21 @@ def test_a_speaker_who_is_forced_on_another_gets_a_low_confidence():
     right, too_few = (mean_confidence(diarizer.diarize(EXAMPLE, speakers=count)) for count in (3, 2))
     assert right > 0.95
     assert too_few < right
+
+
+@pytest.mark.parametrize("count", [12, 30, 60])
+def test_far_more_speakers_than_there_are_can_be_asked_for(count):
+    assert len(diarizer.diarize(EXAMPLE, speakers=count).speakers) == count
+
+
+@pytest.mark.parametrize(("start", "seconds"), [(1, 6.1), (12, 9.3), (25, 5.2)])
+def test_a_short_loop_of_one_voice_is_one_speaker(start, seconds):
+    sentence = sound_of(EXAMPLE)[start * RATE :][: int(seconds * RATE)]
+    assert len(diarizer.diarize(np.tile(sentence, 30), sample_rate=RATE).speakers) == 1
+
+
+@pytest.mark.parametrize("cut", [1, 1500, 2400])
+def test_the_silent_edge_of_a_turn_is_no_turn_of_its_own(cut):
+    """Each copy meets the quarter seconds at another place."""
+    result = diarizer.diarize(np.tile(sound_of(EXAMPLE)[:-cut], 4), sample_rate=RATE)
+    assert min(turn.end - turn.start for turn in result) > 1

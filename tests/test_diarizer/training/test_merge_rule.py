@@ -21,6 +21,15 @@ def test_the_odds_match_a_logistic_regression_where_that_is_the_truth():
     assert np.abs(1 / (1 + np.exp(-rule.log_odds(cues))) - expected).mean() < 0.04
 
 
+def test_a_kind_with_many_pairs_does_not_outvote_one_with_few():
+    def unanimous(kind, pairs, is_same):
+        cues = np.tile(np.eye(len(CUES))[0], (pairs, 1))
+        return Trace(kind, cues, np.full(pairs, is_same), np.full(pairs, 0.5), np.zeros(2), cues[:1])
+
+    rule = fit_merge_rule([unanimous("crowds", 5000, False), unanimous("calls", 50, True)])
+    assert rule.log_odds(np.eye(len(CUES))[0]) == pytest.approx(0, abs=0.1)
+
+
 def test_the_confidence_matches_a_logistic_regression():
     rng = np.random.default_rng(0)
     cues = with_constant(rng, 5000, len(CONFIDENCE_CUES))
