@@ -1,7 +1,10 @@
 """Choosing one answer among the rounds of the loop, run from several starts.
 
-The merge rule gives each round a probability. The answer is the round that agrees most with all the likely ones,
-so that neither one start nor one close decision settles it.
+The merge rule gives each round a probability, and each start proposes its likeliest round. The answer is the proposal
+that agrees most with the likely rounds of all starts, so that no one start settles it.
+
+A round midway among the likely ones would agree with more of them. But it would stop halfway through a run of merges
+that are each more likely right than wrong, and so leave speakers split.
 """
 
 from collections.abc import Iterator, Sequence
@@ -45,11 +48,13 @@ def consensus(
     starts: Sequence[BayesModel], fewest: int = 1, most: float = inf
 ) -> tuple[list[Speaker], Array]:
     """The speakers of the chosen round, and for each block the probability of the rounds that bear its label out."""
-    answers = [answer for model in starts for answer in _likely_rounds(model, fewest, most)]
+    by_start = [list(_likely_rounds(model, fewest, most)) for model in starts]
+    proposals = [max(own, key=lambda answer: answer.probability) for own in by_start]
+    answers = [answer for own in by_start for answer in own]
     total = sum(answer.probability for answer in answers)
     support = [
-        np.sum([other.probability * agrees(answer.labels, other.labels) for other in answers], axis=0) / total
-        for answer in answers
+        np.sum([other.probability * agrees(each.labels, other.labels) for other in answers], axis=0) / total
+        for each in proposals
     ]
     best = int(np.argmax([each @ starts[0].frames_per_block for each in support]))
-    return answers[best].speakers, support[best].clip(0, 1)
+    return proposals[best].speakers, support[best].clip(0, 1)

@@ -57,6 +57,12 @@ def test_the_best_round_can_lie_beyond_a_merge_that_loses():
     assert len(consensus([model])[0]) == 1
 
 
+def test_a_run_of_merges_that_are_each_just_likely_is_followed_to_its_end():
+    talk = drawn_conversation(3, speakers=3)
+    model = BayesModel(talk.blocks, talk.spread, MergeRule.linear(constant=0.1))
+    assert len(consensus([model], fewest=3)[0]) == 3
+
+
 def test_labels_agree_whatever_their_numbers():
     ours, theirs = np.array([0, 0, 0, 1, 1, 1, 1, 1]), np.array([2, 2, 1, 1, 1, 1, 0, 0])
     assert agrees(ours, theirs).tolist() == [True, True, False, True, True, True, False, False]
