@@ -17,6 +17,7 @@ Pace = Literal["lively", "dialogue", "talk", "statements"]
 
 # The median seconds of a turn, and the chance that somebody puts a word in during each second of it.
 _PACES = {"lively": (1.6, 0.1), "dialogue": (2.8, 0.02), "talk": (6.0, 0.01), "statements": (60.0, 0.0)}
+_CONVERSING: tuple[Pace, ...] = ("lively", "dialogue", "talk")
 # In decibels: the range of the direct sound over the reverberation, and of the speech over the noise.
 _PLACES = {"near": ((8, 25), (22, 45)), "far": ((-8, 4), (10, 25)), "telephone": ((12, 30), (22, 50))}
 _POSTURES = 3
@@ -146,7 +147,7 @@ def varied_conversations(
         chances = np.minimum(supplies * size / seconds, 1) ** 2
         cast = [names[index] for index in rng.choice(len(names), size, False, chances / chances.sum())]
         place: Place = get_args(Place)[rng.integers(3)]
-        pace: Pace = get_args(Pace)[rng.integers(3)]  # Any but statements.
+        pace = _CONVERSING[rng.integers(len(_CONVERSING))]
         own, evenness = {name: voices[name] for name in cast}, rng.choice([1.0, 3.0, 10.0])
         yield simulate_conversation(rng, own, others, seconds, place, pace, evenness)
 

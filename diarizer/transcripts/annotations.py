@@ -104,8 +104,12 @@ def _rttm(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
 
 def _uem(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
     recordings = defaultdict(list)
-    for row in rows:
-        recordings[row[1][0]].append(Turn(*_span(path, row, 2), "speech"))
+    for number, fields in rows:
+        # A row that ends in a channel and two times has all else for its name, which may hold spaces.
+        ends_in_times = len(fields) > 4 and fields[-3].isalnum() and all(map(_is_number, fields[-2:]))
+        first_time = len(fields) - 2 if ends_in_times else 2
+        name = "_".join(fields[: first_time - 1])
+        recordings[name].append(Turn(*_span(path, (number, fields), first_time), "speech"))
     return dict(recordings)
 
 

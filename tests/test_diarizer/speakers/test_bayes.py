@@ -79,13 +79,13 @@ def test_a_close_decision_lowers_the_agreement():
     assert unsure.min() == pytest.approx(0.5, abs=0.01)
 
 
-def test_a_speaker_who_is_forced_on_another_gets_a_low_confidence():
+def test_a_speaker_who_is_split_by_force_gets_a_low_confidence():
     def mean_confidence(result):
         return np.average([t.confidence for t in result], weights=[t.end - t.start for t in result])
 
-    right, too_few = (mean_confidence(diarizer.diarize(EXAMPLE, speakers=count)) for count in (3, 2))
+    right, too_many = (mean_confidence(diarizer.diarize(EXAMPLE, speakers=count)) for count in (3, 30))
     assert right > 0.95
-    assert too_few < right
+    assert too_many < 0.85
 
 
 @pytest.mark.parametrize("count", [12, 30, 60])

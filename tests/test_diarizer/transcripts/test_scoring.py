@@ -8,7 +8,7 @@ from scoring import annotation
 from support import assert_refused, command
 
 from diarizer import Turn
-from diarizer.transcripts.annotations import read_rttm, regions_of
+from diarizer.transcripts.annotations import read_regions, read_rttm, regions_of
 from diarizer.transcripts.scoring import errors
 
 RTTM = (
@@ -112,3 +112,17 @@ def test_the_command_on_files_and_folders(tmp_path):
     assert done.stdout.splitlines()[-1].split() == ["all", "6.5", "69.23", "50.00", "0.00", "19.23"]
     assert "b has no hypothesis" in done.stderr
     assert_refused(command("diarize", "score", tmp_path, tmp_path / "hyp"), "no .rttm files")
+
+
+@pytest.mark.parametrize(
+    ("row", "name"),
+    [
+        ("team talk 1 5.0 30.0", "team_talk"),
+        ("talk 2 1 5 30", "talk_2"),
+        ("talk 1 5.0 30.0 scored", "talk"),
+        ("talk 1 5.0 30.0 0.9", "talk"),
+    ],
+)
+def test_a_name_with_spaces_shifts_no_time_of_a_uem_file(tmp_path, row, name):
+    (path := tmp_path / "regions.uem").write_text(f"other 1 7 9\n{row}\n")
+    assert [(turn.start, turn.end) for turn in read_regions(path)[name]] == [(5, 30)]
