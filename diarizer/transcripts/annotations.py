@@ -56,13 +56,17 @@ def _is_number(field: str) -> bool:
     return bool(_NUMBER.fullmatch(field))
 
 
+def _seconds(field: str) -> float:
+    return float(field.replace(",", "."))
+
+
 def _span(path: FilePath, row: Row, first: int, is_duration: bool = False) -> tuple[float, float]:
     number, fields = row[0], row[1][first : first + 2]
     if len(fields) < 2 or not all(map(_is_number, fields)):
         raise ValueError(
             f"{path}, line {number}: expected two times in seconds, found {' '.join(row[1])[:60]!r}"
         )
-    start, end = (float(field.replace(",", ".")) for field in fields)
+    start, end = map(_seconds, fields)
     end += start * is_duration
     if not 0 <= start <= end < inf:
         raise ValueError(f"{path}, line {number}: a segment cannot run from {start:g} to {end:g}")
@@ -102,12 +106,16 @@ def _rttm(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
     return dict(recordings)
 
 
+def _is_span(start: str, end: str) -> bool:
+    return _is_number(start) and _is_number(end) and _seconds(start) <= _seconds(end)
+
+
 def _uem(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
     recordings = defaultdict(list)
     for number, fields in rows:
         # A row that ends in a channel and two times has all else for its name, which may hold spaces.
-        ends_in_times = len(fields) > 4 and fields[-3].isalnum() and all(map(_is_number, fields[-2:]))
-        first_time = len(fields) - 2 if ends_in_times else 2
+        has_spaced_name = len(fields) > 4 and fields[-3].isalnum() and _is_span(*fields[-2:])
+        first_time = len(fields) - 2 if has_spaced_name else 2
         name = "_".join(fields[: first_time - 1])
         recordings[name].append(Turn(*_span(path, (number, fields), first_time), "speech"))
     return dict(recordings)

@@ -121,6 +121,7 @@ def test_the_command_on_files_and_folders(tmp_path):
         ("talk 2 1 5 30", "talk_2"),
         ("talk 1 5.0 30.0 scored", "talk"),
         ("talk 1 5.0 30.0 0.9", "talk"),
+        ("talk 1 5 30 0.9", "talk"),
     ],
 )
 def test_a_name_with_spaces_shifts_no_time_of_a_uem_file(tmp_path, row, name):
