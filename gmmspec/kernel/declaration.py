@@ -192,14 +192,16 @@ class Declaration:
 
     def small_trial(self, problem: Problem) -> Trial:
         """On a short example that gets the same build as the problem does, or else on the problem's own."""
-        return self._short_trial(problem) or self.trial(problem)
+        short = self._short_trial(problem)
+        return short if short and short.suits_the_reference else self.trial(problem)
 
     def first_trial(self, variant: Variant, values: Values) -> Trial:
         """The one that a variant must pass before it runs this call."""
         if self._first_check:
             return self.trial_on(self._first_check(values))
         short, build = self._short_trial(self.problem_of(values)), self.signature.specialization
-        if short and build(short.values) == build(values) and short.admits(variant):
+        is_same_build = short and build(short.values) == build(values)
+        if short and is_same_build and short.admits(variant) and short.suits_the_reference:
             return short
         # No example stands for this call, so the call itself is the trial.
         return self._trial_of(values)

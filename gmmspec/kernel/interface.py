@@ -78,7 +78,10 @@ class Kernel(Declaration):
         """Run every variant that suits the example, and raise BackendError for the first that the reference contradicts."""
         chosen, threads = self._checked_request(problem, backend, threads)
         trial = self.trial(problem)
-        for variant in filter(trial.admits, self.variants(backend)):
+        suited = [variant for variant in self.variants(backend) if trial.admits(variant)]
+        if not suited:
+            raise BackendError(f"no {backend} variant suits the example of {problem}, so none was checked")
+        for variant in suited:
             trial.verify(chosen, variant, threads)
 
     def tune(

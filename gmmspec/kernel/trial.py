@@ -74,6 +74,14 @@ class Trial:
     def _expected(self) -> list[Any]:
         return self._outcome(NUMPY, REFERENCE, 1)
 
+    @property
+    def suits_the_reference(self) -> bool:
+        """Whether the reference takes these arguments, and returns arrays of the declared shapes."""
+        try:
+            return self._expected is not None
+        except (ValueError, IndexError):
+            return False
+
     def _tolerance_for(self, dtype: np.dtype[Any]) -> float:
         if self._tolerance is not None:
             return self._tolerance

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache
 from math import hypot, inf, log2, prod
 from typing import NamedTuple
@@ -58,8 +58,17 @@ def _distance(contest: Contest, problem: Problem, threads: int) -> float:
     )
 
 
-def rank(space: tuple[Variant, ...], known: list[Contest], key: Problem, threads: int) -> Choice | None:
-    """Rank by the contests of this key, or else by the nearest. None if no contest is comparable."""
+def rank(
+    space: tuple[Variant, ...],
+    known: list[Contest],
+    key: Problem,
+    threads: int,
+    unsuited: Container[str] = (),
+) -> Choice | None:
+    """Rank by the contests of this key, or else by the nearest. None if no contest is comparable.
+
+    `unsuited` names the variants that are in no contest of this key because they did not suit its example.
+    """
     comparable = [c for c in known if c.problem.form == key.form and min(c.seconds.values()) < inf]
     exact = [c for c in comparable if c.problem.bucket() == key and c.threads == threads]
     nearest = exact or sorted(comparable, key=lambda c: _distance(c, key, threads))[:_NEIGHBOURS]
@@ -76,7 +85,7 @@ def rank(space: tuple[Variant, ...], known: list[Contest], key: Problem, threads
 
     sound = [v for v in space if all(c.seconds.get(v.name) != inf for c in exact)]
     where = "at this key" if exact else f"at the nearest key, {nearest[0].problem}"
-    all_were_tried = all(any(v.name in c.seconds for c in exact) for v in space)
+    all_were_tried = all(any(v.name in c.seconds or v.name in unsuited for c in exact) for v in space)
     return Choice(tuple(sorted(sound, key=regret)), where, all_were_tried)
 
 
@@ -123,7 +132,9 @@ def choose(kernel: Tunable, backend: Backend, key: Problem, threads: int) -> Cho
     if len(space) == 1:
         return Choice(space, "the only variant", measured=True)
     for index, (name, known) in enumerate(_sources(kernel, backend)):
-        if choice := rank(space, known, key, threads):
+        timings = of_kernel(_timings(backend)[name], kernel, backend)
+        unsuited = {t.variant for t in timings if t.error == UNSUITED and t.problem.bucket() == key}
+        if choice := rank(space, known, key, threads, unsuited):
             return Choice(choice.ranking, f"{name}, {choice.reason}", choice.measured and index < 2)
     return Choice(space, "the default, since nothing like it has been measured", measured=False)
 
