@@ -19,11 +19,11 @@ from pathlib import Path
 import conversations
 import numpy as np
 from accuracy_report import Score, print_report
-from conversations import KINDS, OF_TRAINING_VOICES
+from conversations import KINDS
 from folds import one_process_per_core, prior_for, recordings_in
 
 from diarizer import Pipeline
-from diarizer.audio import RATE, read_audio
+from diarizer.audio import RATE, read_audio, sound_files
 from diarizer.cluster import cluster
 from diarizer.features import FRAME_RATE
 from diarizer.features.embedding import BLOCK, Blocks
@@ -35,9 +35,13 @@ from diarizer.speakers.consensus import CANDIDATES
 from diarizer.training.confidence import outcome, with_fitted_confidence
 from diarizer.training.labelled import Labelled, labelled
 from diarizer.training.merge_rule import fit_merge_rule, trace
-from diarizer.training.speech_rule import fit_to_conversations
+from diarizer.training.speech_rule import train_speech_rule
 from diarizer.training.voice_space import simulate_takes, train_voice_space
 from diarizer.transcripts.scoring import errors
+
+# The sets play the parts that they, or the simulations that they resemble, have in training the shipped prior.
+FOR_THE_SPEECH_RULE = ("calls", "oneside")
+ONLY_FOR_CALIBRATION = ("near", "far", "talks", "real", "varied", "hours")
 
 
 def train_space_without_held_out(path, seed):
@@ -47,10 +51,20 @@ def train_space_without_held_out(path, seed):
     replace(Prior.load(), voice=train_voice_space(takes)[0]).save(path)
 
 
-def fit_speech_rule(path, recordings):
-    prior = Prior.load()
-    heard = [each.conversation() for each in recordings if each.kind not in OF_TRAINING_VOICES]
-    replace(prior, speech_rule=fit_to_conversations([prior.speech, prior.nonspeech], heard)).save(path)
+def fit_speech_rule(path, recordings, seed):
+    prior, files = Prior.load(), conversations.longest_files("background")
+    rule = train_speech_rule(
+        [prior.speech, prior.nonspeech],
+        [each.conversation() for each in recordings if each.kind in FOR_THE_SPEECH_RULE],
+        [
+            conversations.sound_of(files[voice])
+            for voice in files
+            if not conversations.is_held_out(voice, seed)
+        ],
+        [conversations.sound_of(file) for file in sound_files(conversations.SHARED / "data" / "nonspeech")],
+        np.random.default_rng(seed),
+    )
+    replace(prior, speech_rule=rule).save(path)
 
 
 def embed(recording):
@@ -73,6 +87,13 @@ def embedded(recording):
 def trace_of(recording):
     found = embedded(recording)[1]
     return found and trace(found)
+
+
+def fit_rule(traces):
+    return fit_merge_rule(
+        [each for each in traces if each.kind not in ONLY_FOR_CALIBRATION],
+        calibration=[each for each in traces if each.kind in ONLY_FOR_CALIBRATION],
+    )
 
 
 def outcome_of(recording, rule):
@@ -142,7 +163,7 @@ def prepare(pool, folder, seed):
     strangers = {fold: [each for each in recordings if not each.voices & own] for fold, own in voices.items()}
 
     jobs = [(train_space_without_held_out, fitted / "held-out.npz", seed)]
-    jobs += [(fit_speech_rule, fitted / f"{fold}.npz", strangers[fold]) for fold in voices]
+    jobs += [(fit_speech_rule, fitted / f"{fold}.npz", strangers[fold], seed) for fold in voices]
     for job in [pool.submit(*job) for job in jobs if not job[1].exists()]:
         job.result()
     list(pool.map(embed, [each for each in recordings if not each.cache_file.exists()]))
@@ -170,9 +191,7 @@ def main():
 
         traces = by_path(trace_of)
         rules = dict(
-            zip(
-                strangers, pool.map(fit_merge_rule, [of_strangers(traces, f) for f in strangers]), strict=True
-            )
+            zip(strangers, pool.map(fit_rule, [of_strangers(traces, f) for f in strangers]), strict=True)
         )
         outcomes = by_path(outcome_of, [rules[each.fold] for each in recordings])
         rules = {

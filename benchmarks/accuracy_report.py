@@ -7,18 +7,20 @@ from mixtures import print_table
 
 from diarizer.transcripts.scoring import Errors
 
+ACCURACY_HEADER = ["Recordings", "Fair DER", "90% interval", "Strict DER", "Count right", "Count off by"]
+
 
 class Score(NamedTuple):
-    """Of one conversation."""
+    """Of one conversation. The row of accuracy needs only the first three fields."""
 
     fair: Errors
     strict: Errors
     extra_speakers: int
     # The seconds of confusion that an oracle leaves.
-    at_best_round: float
-    with_true_speakers: float
+    at_best_round: float = np.nan
+    with_true_speakers: float = np.nan
     # For each block, its turn's confidence, and its frames that are labelled rightly and wrongly.
-    blocks: np.ndarray
+    blocks: np.ndarray | None = None
 
 
 def total(errors):
@@ -66,7 +68,7 @@ def confidence_row(scores):
 def print_report(scores_by_kind, changes):
     """`changes` has, for each real recording, the differences that three small changes to its sound made."""
     tables = {
-        accuracy_row: ["Recordings", "Fair DER", "90% interval", "Strict DER", "Count right", "Count off by"],
+        accuracy_row: ACCURACY_HEADER,
         stages_row: ["Missed", "False alarm", "Confusion", "At the best round", "With the true speakers"],
         confidence_row: ["Mean confidence", "Right", "Wrong speech in the lowest tenth", "Above 0.95"],
     }

@@ -30,9 +30,13 @@ def voice_of(path):
     return ("L" if path.parent.name == "learners" else "") + path.stem.split("-")[0]
 
 
+def third_of(voice, seed):
+    return zlib.crc32(f"{voice} {seed}".encode()) % 3
+
+
 def is_held_out(voice, seed):
     """A third of the training voices are."""
-    return zlib.crc32(f"{voice} {seed}".encode()) % 3 == 0
+    return third_of(voice, seed) == 0
 
 
 def sound_of(path):

@@ -49,6 +49,7 @@ def cluster():
         yield client, start_worker
 
 
+@pytest.mark.slow
 def test_fits_survive_a_killed_and_a_late_worker(cluster):
     client, start_worker = cluster
     first, _ = start_worker(), start_worker()
@@ -76,6 +77,7 @@ def test_fits_survive_a_killed_and_a_late_worker(cluster):
     np.testing.assert_allclose(spread.transitions, alone.transitions, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_a_corpus_survives_them_too_and_a_rerun_skips(cluster, tmp_path):
     client, start_worker = cluster
     (corpus := tmp_path / "in").mkdir()

@@ -30,6 +30,7 @@ def blocks(page, language):
         if blocks(page, language)
     ],
 )
+@pytest.mark.slow
 def test_examples(page, language, tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     program = [sys.executable, "-c"] if language == "python" else ["bash", "-euo", "pipefail", "-c"]
@@ -50,6 +51,7 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_notebooks(path):
     notebook = NotebookClient(
         nbformat.read(path, 4), timeout=200, resources={"metadata": {"path": path.parent}}

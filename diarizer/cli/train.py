@@ -17,6 +17,7 @@ def train(
     output: Annotated[Path, Parameter(alias="-o")],
     more_voices: Path | None = None,
     conversations: Annotated[list[Path] | None, Parameter(negative=())] = None,
+    calibrate_on: Annotated[list[Path] | None, Parameter(negative=())] = None,
     keep_enrolled: Annotated[bool, Parameter(negative=())] = False,
     prior: Path | None = None,
     credit: str = "",
@@ -35,6 +36,8 @@ def train(
         A folder of further speakers, whose recordings may be less clean.
     conversations
         A folder of recordings, each beside its RTTM file, to fit the rules to. Give it again for another kind.
+    calibrate_on
+        Another such folder, which only adjusts a few weights of the merge rule and the confidence.
     keep_enrolled
         Keep the mixture that enrolled voices depend on, so that they work under the new prior too.
     prior
@@ -55,5 +58,6 @@ def train(
         note,
         more_voices=more_voices,
         conversation_folders=conversations or (),
+        calibration_folders=calibrate_on or (),
         enrolled_under=as_prior(prior) if keep_enrolled else None,
     ).save(output)

@@ -78,6 +78,23 @@ def _noise(rng: np.random.Generator, others: Sequence[Array], samples: int) -> A
     return noise
 
 
+def _interlude(rng: np.random.Generator, others: Sequence[Array]) -> Array:
+    """Some seconds of another sound, such as music, at about the level of the speech."""
+    lengths = np.array([len(sound) for sound in others])
+    source = others[rng.choice(len(others), p=lengths / lengths.sum())]
+    samples = int(rng.uniform(3, 12) * RATE)
+    excerpt = source[rng.integers(max(len(source) - samples, 0) + 1) :][:samples]
+    return np.asarray(excerpt * 10 ** (rng.uniform(-12, 3) / 20))
+
+
+def _with_break(rng: np.random.Generator, turns: list[Turn], seconds: float) -> tuple[list[Turn], float]:
+    """The turns with a pause of so many seconds after one of them, and the time at which it starts."""
+    earlier = turns[: rng.integers(len(turns)) + 1]
+    start, later = max(turn.end for turn in earlier), turns[len(earlier) :]
+    delay = seconds + max(start - later[0].start, 0) if later else 0
+    return earlier + [Turn(turn.start + delay, turn.end + delay, turn.speaker) for turn in later], start
+
+
 def simulate_conversation(
     rng: np.random.Generator,
     voices: dict[str, Array],
@@ -86,6 +103,7 @@ def simulate_conversation(
     place: Place,
     pace: Pace,
     evenness: float = 2.0,
+    with_interlude: bool = False,
 ) -> tuple[Array, list[Turn]]:
     """The sound and the turns. It is shorter than `seconds` if the voices run out.
 
@@ -93,11 +111,18 @@ def simulate_conversation(
         voices: For each name, a clean recording of that speaker alone.
         others: Sounds without speech, at unit level.
         evenness: The concentration of the speakers' shares of the talk. At 1 some say little, at 10 none do.
+        with_interlude: Whether the talk once stops for one of the other sounds.
     """
     longest_pause = rng.uniform(0.15, 0.5)
     supplies = {name: simulate.without_long_pauses(sound, longest_pause) for name, sound in voices.items()}
     turns = _take_turns(rng, {n: len(sound) / RATE for n, sound in supplies.items()}, seconds, pace, evenness)
-    mix = np.zeros(int((max((turn.end for turn in turns), default=0) + 1) * RATE), np.float32)
+    interlude, interlude_start = np.zeros(0), 0.0
+    if with_interlude and turns:
+        interlude = _interlude(rng, others)
+        turns, interlude_start = _with_break(rng, turns, len(interlude) / RATE)
+    end = max([interlude_start + len(interlude) / RATE, *(turn.end for turn in turns)])
+    mix = np.zeros(int((end + 1) * RATE), np.float32)
+    mix[int(interlude_start * RATE) :][: len(interlude)] = interlude
 
     # People in one room share its microphone, but the voices come from as many as there are sources.
     shares_microphone = rng.random() < {"near": 0.4, "far": 0.8, "telephone": 0.2}[place]
@@ -135,7 +160,12 @@ def simulate_conversation(
 
 
 def varied_conversations(
-    rng: np.random.Generator, voices: dict[str, Array], others: Sequence[Array], count: int, longest: float
+    rng: np.random.Generator,
+    voices: dict[str, Array],
+    others: Sequence[Array],
+    count: int,
+    longest: float,
+    interlude_chance: float = 0.0,
 ) -> Iterator[tuple[Array, list[Turn]]]:
     """The sound and turns of conversations of 1 to 10 people, from 20 seconds to `longest`."""
     names, supplies = list(voices), np.array([len(sound) / RATE for sound in voices.values()])
@@ -149,7 +179,8 @@ def varied_conversations(
         place: Place = get_args(Place)[rng.integers(3)]
         pace = _CONVERSING[rng.integers(len(_CONVERSING))]
         own, evenness = {name: voices[name] for name in cast}, rng.choice([1.0, 3.0, 10.0])
-        yield simulate_conversation(rng, own, others, seconds, place, pace, evenness)
+        with_interlude = interlude_chance > 0 and rng.random() < interlude_chance
+        yield simulate_conversation(rng, own, others, seconds, place, pace, evenness, with_interlude)
 
 
 def introductions(

@@ -49,6 +49,14 @@ class _Pair(NamedTuple):
     gain: float
 
 
+class _Examples(NamedTuple):
+    """The pairs of many conversations, a row each."""
+
+    cues: Array
+    is_same: Array
+    counts: Array  # How much each counts in a fit.
+
+
 class _Recorder(BayesModel):
     """It notes the pairs that the loop tries."""
 
@@ -88,17 +96,22 @@ def trace(conversation: Labelled) -> Trace | None:
     return Trace(conversation.kind, cues, is_same, stakes, np.array(costs), np.array(merges))
 
 
-def _with_fitted_odds(rule: MergeRule, cues: Array, is_same: Array, counts: Array, seed: int) -> MergeRule:
-    """A logistic regression with bends, on cues that are centred and scaled for the fit alone."""
+def _regression(
+    pairs: _Examples, weights: Array, bend_count: int, seed: int = 0
+) -> tuple[Array, Array, Array]:
+    """A logistic regression that is drawn towards `weights`. Returns its weights, bends and bend weights."""
+    cues, is_same, counts = pairs
+    # The cues are centred and scaled for the fit alone.
     scales = np.maximum(cues.std(axis=0), 0.1)
     to_standard = np.diag(1 / scales)
     to_standard[0] = -cues.mean(axis=0) / scales  # The first cue is the constant.
     to_standard[0, 0] = 1
     rows, width = cues @ to_standard, cues.shape[1]
-    start = np.concatenate([np.linalg.solve(to_standard, rule.weights), np.zeros((width + 1) * _BENDS)])
+    start = np.concatenate([np.linalg.solve(to_standard, weights), np.zeros((width + 1) * bend_count)])
 
     def unpacked(vector: Array) -> tuple[Array, Array, Array]:
-        return vector[:width], vector[width:-_BENDS].reshape(width, _BENDS), vector[-_BENDS:]
+        weights, bends, bend_weights = np.split(vector, [width, width + width * bend_count])
+        return weights, bends.reshape(width, bend_count), bend_weights
 
     def loss_and_slope(vector: Array) -> tuple[float, Array]:
         weights, bends, bend_weights = unpacked(vector)
@@ -116,33 +129,44 @@ def _with_fitted_odds(rule: MergeRule, cues: Array, is_same: Array, counts: Arra
     weights, bends, bend_weights = unpacked(
         optimize.minimize(loss_and_slope, first, jac=True, method="L-BFGS-B").x
     )
-    return rule._replace(weights=to_standard @ weights, bends=to_standard @ bends, bend_weights=bend_weights)
+    return to_standard @ weights, to_standard @ bends, bend_weights
 
 
-def _averaged(rules: Sequence[MergeRule]) -> MergeRule:
-    """The rule whose log odds are the mean of theirs."""
-    return rules[0]._replace(
-        weights=np.mean([rule.weights for rule in rules], axis=0),
-        bends=np.hstack([rule.bends for rule in rules]),
-        bend_weights=np.concatenate([rule.bend_weights for rule in rules]) / len(rules),
-    )
-
-
-def _pair_counts(traces: Sequence[Trace], weights: Array) -> Array:
-    """How much each pair counts in the fit, given the weight of each conversation.
-
-    All kinds count alike in total. Otherwise those with many speakers, and so many pairs, would set the rule for calls too.
-    """
+def _examples_of(traces: Sequence[Trace]) -> _Examples:
+    """All kinds count alike in total. Otherwise those with many speakers, and so many pairs, would set the rule for calls too."""
+    weights = weights_by_kind([each.kind for each in traces])
     pairs = [len(each.stakes) for each in traces]
     stakes = np.concatenate([each.stakes for each in traces])
     counts = weights.repeat(pairs) * (stakes + _LEAST_STAKE) ** _STAKE_POWER
     kinds = np.unique([each.kind for each in traces], return_inverse=True)[1].repeat(pairs)
     totals = np.bincount(kinds, counts)
-    return np.asarray(counts * totals.mean() / totals[kinds])
+    return _Examples(
+        np.concatenate([each.cues for each in traces]),
+        np.concatenate([each.is_same for each in traces]),
+        counts * totals.mean() / totals[kinds],
+    )
 
 
-def _with_fitted_choice(rule: MergeRule, traces: Sequence[Trace], weights: Array) -> MergeRule:
+def _with_bends(pairs: _Examples) -> MergeRule:
+    """The rule whose log odds are the mean of several fits."""
+    fits = [_regression(pairs, PLAIN_MERGE_RULE.weights, _BENDS, seed) for seed in range(_FITS)]
+    weights, bends, bend_weights = zip(*fits, strict=True)
+    return PLAIN_MERGE_RULE._replace(
+        weights=np.mean(weights, axis=0), bends=np.hstack(bends), bend_weights=np.hstack(bend_weights) / _FITS
+    )
+
+
+def _calibrated(rule: MergeRule, pairs: _Examples) -> MergeRule:
+    """With new linear weights, and one factor on all the bends. What they add together is taken as one more cue."""
+    bent = np.tanh(pairs.cues @ rule.bends) @ rule.bend_weights
+    widened = pairs._replace(cues=np.column_stack([pairs.cues, bent]))
+    weights, _, _ = _regression(widened, np.append(rule.weights, 1), bend_count=0)
+    return rule._replace(weights=weights[:-1], bend_weights=weights[-1] * rule.bend_weights)
+
+
+def _with_fitted_choice(rule: MergeRule, traces: Sequence[Trace]) -> MergeRule:
     """The sharpness and bonus under which the rounds that err least are likeliest."""
+    weights = weights_by_kind([each.kind for each in traces])
     gains = [np.concatenate([[0], rule.log_odds(each.merges)]) for each in traces]
     wanted = [special.softmax(-each.costs / _COUNT_COST) for each in traces]
 
@@ -156,13 +180,10 @@ def _with_fitted_choice(rule: MergeRule, traces: Sequence[Trace], weights: Array
     return rule._replace(sharpness=float(best[0]), bonus=float(best[1]))
 
 
-def fit_merge_rule(traces: Sequence[Trace]) -> MergeRule:
-    """All of the rule but its confidence."""
-    if not traces:
-        return PLAIN_MERGE_RULE
-    weights = weights_by_kind([each.kind for each in traces])
-    cues = np.concatenate([each.cues for each in traces])
-    is_same = np.concatenate([each.is_same for each in traces])
-    counts = _pair_counts(traces, weights)
-    fits = [_with_fitted_odds(PLAIN_MERGE_RULE, cues, is_same, counts, seed) for seed in range(_FITS)]
-    return _with_fitted_choice(_averaged(fits), traces, weights)
+def fit_merge_rule(traces: Sequence[Trace], calibration: Sequence[Trace] = ()) -> MergeRule:
+    """All of the rule but its confidence. The bends, which hold most of its numbers, never see the `calibration`."""
+    rule = _with_bends(_examples_of(traces)) if traces else PLAIN_MERGE_RULE
+    all_traces = [*traces, *calibration]
+    if calibration:
+        rule = _calibrated(rule, _examples_of(all_traces))
+    return _with_fitted_choice(rule, all_traces) if all_traces else rule

@@ -18,7 +18,7 @@ from diarizer.training.conversations import crowd, introductions, varied_convers
 from diarizer.training.detector import train_detector
 from diarizer.training.labelled import Conversation, Labelled, labelled, read_conversations, references
 from diarizer.training.merge_rule import PLAIN_MERGE_RULE, fit_merge_rule, trace
-from diarizer.training.speech_rule import PLAIN_SPEECH_RULE, fit_to_conversations
+from diarizer.training.speech_rule import PLAIN_SPEECH_RULE, train_speech_rule
 from diarizer.training.voice_space import SPEEDS, Take, simulate_takes, train_voice_space
 from gmmspec import Array
 
@@ -113,6 +113,7 @@ def train_prior(
     *,
     more_voices: Path | None = None,
     conversation_folders: Sequence[Path] = (),
+    calibration_folders: Sequence[Path] = (),
     enrolled_under: Prior | None = None,
 ) -> Prior:
     """Fit every part of a prior.
@@ -122,6 +123,7 @@ def train_prior(
         other_folder: Sounds without speech.
         more_voices: Further files of one speaker each, which may be less clean. The detector does not hear them.
         conversation_folders: Recordings of other voices, each with its RTTM file. Only the rules are fitted to them.
+        calibration_folders: More such recordings. They only calibrate the merge rule and the confidence.
         enrolled_under: Its universal background is kept, so that the voices enrolled under it stay valid.
     """
     for folder in (speech_folder, other_folder, more_voices):
@@ -129,7 +131,8 @@ def train_prior(
             raise ValueError(f"{folder} is not a folder")
     rng = np.random.default_rng(0)
     announce("reading the recordings")
-    given = _conversations(conversation_folders)
+    given = _conversations([*conversation_folders, *calibration_folders])
+    calibration_kinds = set(map(str, calibration_folders)) - set(map(str, conversation_folders))
     speech, others = _sounds(speech_folder, _LEAST_SECONDS, rng), _sounds(other_folder, 0.5, rng)
     if not others:
         raise ValueError(f"{other_folder} holds no sound files")
@@ -147,8 +150,10 @@ def train_prior(
     announce("training the speech detector")
     excerpts = [sound[:_EXCERPT] for sound in speech]
     speech_model, other_model = mixtures = train_detector(excerpts, others, rng)
-    # Simulations cannot show where people put the edges of speech, so the shipped rule is the start.
-    speech_rule = fit_to_conversations(mixtures, given, as_prior(None).speech_rule or PLAIN_SPEECH_RULE)
+    if for_speech_rule := [each for each in given if each.kind not in calibration_kinds]:
+        speech_rule = train_speech_rule(mixtures, for_speech_rule, speech, others, rng)
+    else:  # Simulations alone cannot show where people put the edges of speech.
+        speech_rule = as_prior(None).speech_rule or PLAIN_SPEECH_RULE
 
     announce("training the voice space")
     voice, usual_cepstrum = train_voice_space(takes)
@@ -162,5 +167,9 @@ def train_prior(
     announce("simulating conversations")
     examples = _examples(prior, given, speech + further, takes, others, rng)
     announce("fitting the merge rule")
-    rule = fit_merge_rule([found for each in examples if (found := trace(each))])
+    traces = [found for each in examples if (found := trace(each))]
+    rule = fit_merge_rule(
+        [each for each in traces if each.kind not in calibration_kinds],
+        calibration=[each for each in traces if each.kind in calibration_kinds],
+    )
     return replace(prior, merge_rule=with_fitted_confidence(rule, [outcome(each, rule) for each in examples]))

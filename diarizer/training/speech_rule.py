@@ -22,6 +22,7 @@ from diarizer.segmentation.evidence import (
 )
 from diarizer.segmentation.speech import adapted, decided
 from diarizer.speech_rule import TERMS, SpeechRule
+from diarizer.training.conversations import varied_conversations
 from diarizer.training.labelled import Conversation
 from gmmspec import GMM, Array, Frames
 
@@ -50,6 +51,10 @@ _STEP_RATE = FRAME_RATE // CUE_FRAMES
 _COLLAR = _STEP_RATE // 4  # Labels are not exact, so this near a boundary they count for less.
 _COLLAR_WEIGHT = 0.3
 _OPENING = 240 * FRAME_RATE
+_MOST_SIMULATED, _LONGEST_SIMULATED = 100, 150  # Conversations, and seconds.
+_INTERLUDE_CHANCE = (
+    0.35  # With none, music between talk passes for speech. With many, faint speech is missed.
+)
 _WRONG_LABELS = 0.1  # The assumed share. Labels call long silences speech, and leave out some talk.
 _PULL = 30  # Towards the starting weights, on terms of unit spread.
 _LEAST_GAIN = 0.05  # A limit moves only to mend this share of the errors, and at least a second of them.
@@ -168,10 +173,25 @@ def fit_speech_rule(
     return _with_fitted_weights(rule, examples, start)
 
 
-def fit_to_conversations(
-    mixtures: Sequence[GMM], conversations: Sequence[Conversation], start: SpeechRule = PLAIN_SPEECH_RULE
+def train_speech_rule(
+    mixtures: Sequence[GMM],
+    given: Sequence[Conversation],
+    speech: Sequence[Array],
+    others: Sequence[Array],
+    rng: np.random.Generator,
 ) -> SpeechRule:
-    """On the first minutes of each. Every kind weighs the same, since each has its own way of labelling pauses."""
+    """On the first minutes of the given conversations, and of ones that are simulated from single voices.
+
+    The simulations supply the rooms, noises and music that the others may lack. Every kind weighs the same, since
+    each has its own way of labelling pauses.
+    """
+    voices = {str(number): sound for number, sound in enumerate(speech)}
+    count = min(len(voices), _MOST_SIMULATED)
+    simulated = varied_conversations(rng, voices, others, count, _LONGEST_SIMULATED, _INTERLUDE_CHANCE)
+    conversations = [
+        *given,
+        *(Conversation("simulated", Spectrogram([sound]), turns) for sound, turns in simulated),
+    ]
     openings = [
         (Spectrogram.over(Spectrogram.packed(each.spectrogram[:_OPENING])), each.turns)
         for each in conversations
@@ -181,4 +201,4 @@ def fit_to_conversations(
         frames[each.kind] += len(opening)
     # A kind of which there is very little must not make the others count for nothing.
     weights = [1 / max(frames[each.kind], 3 * _OPENING) for each in conversations]
-    return fit_speech_rule(mixtures, openings, weights, start)
+    return fit_speech_rule(mixtures, openings, weights)

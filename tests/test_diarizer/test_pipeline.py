@@ -52,6 +52,7 @@ def test_the_example(method):
 
 
 @both_methods
+@pytest.mark.slow
 def test_the_same_answer_on_any_number_of_threads(method):
     expected = diarizer.diarize(EXAMPLE, method=method).to_text()
     for threads in (1, 2):
@@ -187,6 +188,7 @@ def test_the_error_on_real_recordings(shared, method, limit):
     assert abs(metric) < limit
 
 
+@pytest.mark.slow
 def test_the_error_on_a_few_replayed_recordings(shared, tmp_path):
     for kind in ("meetings", "talks"):
         (folder := tmp_path / "data" / "turns" / kind).mkdir(parents=True)

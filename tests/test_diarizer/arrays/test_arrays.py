@@ -232,11 +232,13 @@ class TestDiarize:
         ],
         ids=["one moves", "all swap", "two share a seat"],
     )
+    @pytest.mark.slow
     def test_seats_do_not_overrule_voices(self, seat_at):
         result = diarize(meeting(seat_at), array=CIRCLE, sample_rate=RATE)
         assert len(result.speakers) == 3
         assert fair_der(REFERENCE, result) < 0.03
 
+    @pytest.mark.slow
     def test_overlap_gets_two_speakers(self):
         hasty = REFERENCE.empty()
         for index, (span, _, name) in enumerate(REFERENCE.itertracks(yield_label=True)):
@@ -258,6 +260,7 @@ class TestDiarize:
         assert not late[:48].any()
         np.testing.assert_allclose(late[49:], prompt[1:], atol=0.05 * prompt.max())
 
+    @pytest.mark.slow
     def test_a_fan_is_no_speaker(self):
         sound = meeting(lambda speaker, time: 110 * speaker)
         fan = heard(np.random.default_rng(0).standard_normal(len(sound), "f"), CIRCLE, 300, order=5)
@@ -275,6 +278,7 @@ class TestDiarize:
         assert result.rename({"b": "a"}).turns == (Turn(0, 6, "a"), Turn(6, 7, "a"))
 
     @pytest.mark.parametrize("kind", ["copied", "panned", "delayed", "dead", "hissing", "split"])
+    @pytest.mark.slow
     def test_plain_stereo_is_diarized_as_its_mix(self, kind):
         left = sound_of(EXAMPLE)
         first = np.zeros(len(left), "f")

@@ -27,6 +27,7 @@ def htk(features, order=">", compressed=False):
 
 
 @pytest.mark.parametrize("kind", ["npy", "transposed", "htk", "little-endian", "compressed"])
+@pytest.mark.slow
 def test_feature_files(tmp_path, kind):
     from diarizer.features import Spectrogram, cepstra
 

@@ -57,6 +57,7 @@ def test_turns_come_within_two_seconds_and_the_final_answer_is_the_offline_one()
 
 
 @pytest.mark.parametrize("offset", np.arange(10) / 20)
+@pytest.mark.slow
 def test_the_third_speaker_gets_a_label_of_her_own_wherever_the_steps_begin(offset):
     stream = Stream()
     live = stream.feed(pcm()[round(offset * RATE) : 36 * RATE]) + stream.flush()
@@ -144,6 +145,7 @@ def test_enrolled_names(tmp_path):
     assert final.speakers[1] == "Ada"
 
 
+@pytest.mark.slow
 def test_a_stream_that_outlasts_its_memory_keeps_its_speakers_and_its_size(monkeypatch):
     monkeypatch.setattr(memory, "CAPACITY", 9000)
     stream, held, length = Stream(), [], len(pcm()) / RATE

@@ -55,6 +55,7 @@ def wait_until(page, condition):
     pytest.fail(f"never true: {condition}")
 
 
+@pytest.mark.slow
 def test_a_click_plays_from_there(page, report):
     page.goto(report.as_uri())
     assert page.inner_text("h1") == HOSTILE

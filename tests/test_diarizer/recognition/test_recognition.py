@@ -120,6 +120,7 @@ def test_lpc_against_scipy_and_the_fft():
     np.testing.assert_allclose(lpc.lpc_cepstra(found[None], 14)[0], cepstrum[1:15], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_spoken_digits(shared, tmp_path):
     folder = shared / "data" / "digits"
     WordRecognizer.train({digit: sorted(folder.glob(f"{digit}_*_[5-9].wav")) for digit in "0123456789"}).save(

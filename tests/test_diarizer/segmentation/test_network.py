@@ -99,6 +99,7 @@ def test_empty_silent_and_short_sound(neural, interruptions):
     assert 1.5 < result[-1].end <= 2
 
 
+@pytest.mark.slow
 def test_the_command_on_standard_input_and_on_workers(model, neural, interruptions, tmp_path):
     (recording := tmp_path / "stdin.wav").write_bytes(as_wav(interruptions[0][: 10 * RATE]))
     expected = neural.run(recording).to_text("rttm")

@@ -106,6 +106,7 @@ def spans(document):
     return [(turn["start"], turn["end"]) for turn in document["turns"]]
 
 
+@pytest.mark.slow
 def test_streams_get_their_own_answers_while_others_misbehave(server):
     with ExitStack() as stack, ThreadPoolExecutor() as pool:
         silent, vanishing = (stack.enter_context(open_stream(server)) for _ in range(2))
@@ -211,6 +212,7 @@ def test_the_client_with_bare_samples_and_with_mistakes(server, tmp_path):
         assert_refused(command("diarize", "stream", EXAMPLE, "--url", url), "cannot reach")
 
 
+@pytest.mark.slow
 def test_the_page_shows_who_speaks_into_the_microphone(server, tmp_path):
     (tmp_path / "microphone.wav").write_bytes(wav(7, 20))
     fake = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
@@ -229,6 +231,7 @@ def test_the_page_shows_who_speaks_into_the_microphone(server, tmp_path):
         assert problems == []
 
 
+@pytest.mark.slow
 def test_token_limits_and_shutdown():
     limits = ["--max-streams", 2, "--max-uploads", 1, "--max-upload-mb", 0.01, "--idle-seconds", 2]
     with running("--token", "sésame", *limits) as server:

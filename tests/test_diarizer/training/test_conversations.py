@@ -37,6 +37,19 @@ def test_nobody_says_more_than_was_recorded():
     assert all(4 < seconds <= 6.01 for _, seconds in annotation(turns).chart())
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_an_interlude_is_heard_where_nobody_speaks(seed):
+    tone = np.sqrt(2) * np.sin(2 * np.pi * 1000 * np.arange(3 * RATE) / RATE)
+    voices = {name: sound / sound.std() for name, sound in VOICES.items()}
+    sound, turns = simulate_conversation(
+        np.random.default_rng(seed), voices, [tone], 20, "near", "lively", with_interlude=True
+    )
+    hertz, times, power = signal.spectrogram(sound, RATE, "hann", nperseg=800, noverlap=0)
+    is_tone = power[np.abs(hertz - 1000) <= 20].sum(axis=0) > 0.8 * power.sum(axis=0)
+    is_spoken = np.any([(turn.start < times) & (times < turn.end) for turn in turns], axis=0)
+    assert (is_tone & ~is_spoken).sum() >= 2.5 * 20
+
+
 def test_in_introductions_most_people_speak_once():
     for _, turns in introductions(np.random.default_rng(0), VOICES, HISS, 4):
         speakers = [name for name, _ in groupby(turn.speaker for turn in turns)]

@@ -21,6 +21,24 @@ def test_the_odds_match_a_logistic_regression_where_that_is_the_truth():
     assert np.abs(1 / (1 + np.exp(-rule.log_odds(cues))) - expected).mean() < 0.04
 
 
+def test_calibration_moves_the_linear_weights_and_only_scales_the_bends():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(0, 0.2, len(CUES))
+
+    def drawn(kind, shift):
+        cues = with_constant(rng, 4000, len(CUES))
+        is_same = rng.logistic(size=len(cues)) < cues @ truth + shift
+        return Trace(kind, cues, is_same, np.full(len(cues), 0.5), np.zeros(2), cues[:1])
+
+    own, other = drawn("own", 0), drawn("other", 3)
+    before, after = fit_merge_rule([own]), fit_merge_rule([own], calibration=[other])
+    np.testing.assert_array_equal(after.bends, before.bends)
+    assert np.ptp(after.bend_weights / before.bend_weights) < 1e-9
+    chances = 1 / (1 + np.exp(-after.log_odds(np.concatenate([own.cues, other.cues]))))
+    assert chances.mean() == pytest.approx(np.mean([own.is_same, other.is_same]), abs=0.01)
+    assert fit_merge_rule([], calibration=[other]).bend_weights.size == 0
+
+
 def test_a_kind_with_many_pairs_does_not_outvote_one_with_few():
     def unanimous(kind, pairs, is_same):
         cues = np.tile(np.eye(len(CUES))[0], (pairs, 1))
@@ -44,6 +62,7 @@ def test_the_confidence_matches_a_logistic_regression():
     )
 
 
+@pytest.mark.slow
 def test_a_fitted_rule_tells_apart_new_voices_that_the_plain_one_joins():
     def talks(seeds):
         return [drawn_conversation(seed, speakers=1 + seed % 4, turns=12, closeness=0.3) for seed in seeds]

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import soundfile
 from scoring import fair_der, read_reference
 from support import EXAMPLE, command, sound_of
@@ -14,12 +15,13 @@ from diarizer.training.merge_rule import PLAIN_MERGE_RULE
 REFERENCE = read_reference(EXAMPLE)
 
 
+@pytest.mark.slow
 def test_training_a_prior_and_using_it(shared, tmp_path):
     for name, source in (("speech", "background"), ("other", "nonspeech")):
         (tmp_path / name).mkdir()
         for path in sorted((shared / "data" / source).glob("*.opus"))[::20]:
             (tmp_path / name / path.name).symlink_to(path)
-    for name, pattern in (("learners", "000[13]-*"), ("calls", "hv_22*")):
+    for name, pattern in (("learners", "000[13]-*"), ("calls", "hv_22*"), ("real", "ami_clip_dev00*")):
         (tmp_path / name).mkdir()
         for path in (shared / "data" / name).glob(pattern):
             (tmp_path / name / path.name).symlink_to(path)
@@ -36,6 +38,8 @@ def test_training_a_prior_and_using_it(shared, tmp_path):
         tmp_path / "learners",
         "--conversations",
         tmp_path / "calls",
+        "--calibrate-on",
+        tmp_path / "real",
         "--keep-enrolled",
     )
     assert done.returncode == 0, done.stderr
@@ -49,6 +53,7 @@ def test_training_a_prior_and_using_it(shared, tmp_path):
     assert fair_der(REFERENCE, own) < 0.1
 
 
+@pytest.mark.slow
 def test_the_usual_cepstrum_is_that_of_the_training_speech(tmp_path):
     """A first-order filter stands for another kind of microphone."""
     sound = np.convolve(sound_of(EXAMPLE), [1, -0.8])

@@ -162,6 +162,7 @@ def test_chunks_and_memmaps_give_the_same_fit(covariance, tmp_path):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int16])
+@pytest.mark.slow
 def test_a_large_memmap_is_never_loaded_whole(tmp_path, monkeypatch, dtype):
     monkeypatch.setattr(sources, "_SAMPLE_BYTES", 200_000)
     monkeypatch.setattr(sources, "_CONVERTED_VALUES", 50_000)

@@ -42,6 +42,7 @@ def wrapper(folder, script):
     return path
 
 
+@pytest.mark.slow
 def test_eight_processes_at_once_and_then_none_compiles(tmp_path):
     for process in [start_python(CHECKED_FIT, GMMSPEC_CACHE_DIR=tmp_path) for _ in range(8)]:
         finish(process)
@@ -104,6 +105,7 @@ def test_a_compiler_without_openmp(tmp_path, refused):
 
 
 @pytest.mark.parametrize("vectors", [("avx512", 64, 32), ("neon", 16, 32)])
+@pytest.mark.slow
 def test_the_vector_shapes_of_other_processors(vectors):
     out, _ = run(f"""
         from gmmspec import declared_kernels
@@ -154,6 +156,7 @@ assert fit() == expected
     run(FIT + code, OMP_NUM_THREADS=2)
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_pass_of_many_seconds():
     process = start_python("""
         import numpy as np, gmmspec, gmmspec.tuning.tune

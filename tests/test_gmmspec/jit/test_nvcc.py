@@ -14,6 +14,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 @pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
 @pytest.mark.parametrize(("form", "dimensions"), [("diag", 39), ("full", 32)])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.slow
 def test_every_variant_compiles_without_spills(dtype, form, dimensions, architecture):
     # The staged variants share one source: their block sizes and slices are given at launch.
     kernel = declared_kernels()[form]
@@ -27,6 +28,7 @@ def test_every_variant_compiles_without_spills(dtype, form, dimensions, architec
 
 
 @pytest.mark.parametrize("name", ["spectra", "demixing"])
+@pytest.mark.slow
 def test_the_array_kernels_compile_for_60_sensors_without_spills(name):
     kernel = declared_kernels()[name]
     source = kernel.source(kernel.problem(4, 60, 1), kernel.variants("cuda")[0].name, backend="cuda")

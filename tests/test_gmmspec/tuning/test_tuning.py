@@ -138,6 +138,7 @@ def test_concurrent_tuners_lose_nothing(any_database):
     assert store.forget("common") == 10
 
 
+@pytest.mark.slow
 def test_autotune_info_export_forget_import(any_database, tmp_path):
     shape = ["-M", 8, "-D", 11, "-N", 4096, "--covariance", "diag", "--backend", "openmp"]
     winner = command("gmmspec", "autotune", *shape).stdout.splitlines()[-2].split()[5]

@@ -40,6 +40,7 @@ def test_ten_iterations_agree(backend, variant, covariance, dtype):
 @pytest.mark.parametrize("dimensions", [1, 4, 33])
 @pytest.mark.parametrize("covariance", ["diag", "full"])
 @pytest.mark.parametrize(("backend", "variant"), ALGORITHMS, ids=name)
+@pytest.mark.slow
 def test_odd_sizes_agree(backend, variant, covariance, dimensions):
     for components, count in [(1, 67), (2, 191), (5, 1537)]:
         frames, means = clusters(components, dimensions, count, dtype=np.float32)

@@ -65,6 +65,7 @@ def test_fewer_and_more_features_than_threads(variant, form, dimensions):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("covariance", ["diag", "full"])
 @pytest.mark.parametrize("variant", FIRST_OF_EACH, ids=name)
+@pytest.mark.slow
 def test_ten_iterations_agree_with_scikit_learn(variant, covariance, dtype):
     frames, means = clusters(3, D, 601, 1, dtype=dtype)
     ours = start_at(means + 0.3, covariance, backend="cuda")
@@ -86,6 +87,7 @@ def test_tight_distant_clusters_in_float32():
 
 @pytest.mark.parametrize("variant", [FUSED, STAGED], ids=name)
 @pytest.mark.parametrize("covariance", ["diag", "full", "tied", "spherical"])
+@pytest.mark.slow
 def test_the_estimator_gives_the_same_answers_in_batches(covariance, variant, monkeypatch):
     monkeypatch.setattr(cuda, "_FLOPS_PER_LAUNCH", 50_000)
     frames, weights = clusters(3, D, 500)[0], np.arange(500) % 3

@@ -25,11 +25,13 @@ def failing_orders(card, variant):
 
 
 @pytest.mark.parametrize("variant", FIRST_OF_EACH.values(), ids=lambda variant: variant.name)
+@pytest.mark.slow
 def test_no_order_of_threads_changes_the_result(card, variant):
     assert failing_orders(card, variant) == []
 
 
 @pytest.mark.parametrize("barrier", range(4))
+@pytest.mark.slow
 def test_each_barrier_is_needed_and_its_removal_is_caught(emulate, barrier):
     def remove(source):
         places = list(re.finditer(r"__syncthreads\(\);", source))
@@ -82,6 +84,7 @@ def run_sanitized(
 
 @pytest.mark.usefixtures("emulate")
 class TestAddressSanitizer:
+    @pytest.mark.slow
     def test_no_access_is_out_of_bounds(self):
         status, errors = run_sanitized(others=("spectra", "demixing"))
         assert status == 0, errors
@@ -93,6 +96,7 @@ class TestAddressSanitizer:
             ("n >= frames.count) return", "n > frames.count) return", "v1", "heap-buffer-overflow"),
         ],
     )
+    @pytest.mark.slow
     def test_an_index_off_by_one_is_caught(self, old, new, algorithm, report):
         status, errors = run_sanitized(old, new, [algorithm], ["diag"])
         assert status != 0
