@@ -41,7 +41,7 @@ from diarizer.transcripts.scoring import errors
 
 # The sets play the parts that they, or the simulations that they resemble, have in training the shipped prior.
 FOR_THE_SPEECH_RULE = ("calls", "oneside")
-ONLY_FOR_CALIBRATION = ("near", "far", "talks", "real", "varied", "hours")
+ONLY_FOR_CALIBRATION = ("ami", "voxconverse", "near", "far", "talks", "varied", "hours")
 
 
 def train_space_without_held_out(path, seed):
@@ -81,7 +81,8 @@ def embedded(recording):
         if "truth" not in arrays:
             return arrays["speech"], None
         blocks = Blocks(*(arrays[name] for name in Blocks._fields))
-        return arrays["speech"], Labelled(recording.kind, blocks, arrays["spread"], arrays["truth"])
+        kind = conversations.corpus_of(recording.path) if recording.kind == "real" else recording.kind
+        return arrays["speech"], Labelled(kind, blocks, arrays["spread"], arrays["truth"])
 
 
 def trace_of(recording):

@@ -119,6 +119,14 @@ def make_half(out, half, seed):
             write(out / kind, f"{half}-{kind}{number}", sound, turns)
 
 
+def corpus_of(path):
+    """Of a file in `real`. Its meetings and its talks are scored as one set, but fitted to as two kinds."""
+    return "voxconverse" if path.name.startswith("vox_") else "ami"
+
+
 def make_real(out):
     subprocess.run([sys.executable, SHARED / "tools" / "make_calls.py", out], check=True)
+    for path in (SHARED / "data" / "real").iterdir():
+        (out / corpus_of(path)).mkdir(exist_ok=True)
+        (out / corpus_of(path) / path.name).symlink_to(path)
     (out / "real").symlink_to(SHARED / "data" / "real")

@@ -46,7 +46,9 @@ def train_without_fresh_voices(sets, path):
         announce=print,
         more_voices=path.parent / "training" / "learners",
         conversation_folders=[sets / kind for kind in ("calls", "oneside")],
-        calibration_folders=[sets / kind for kind in ("real", "near", "far", "talks", "varied")],
+        calibration_folders=[
+            sets / kind for kind in ("ami", "voxconverse", "near", "far", "talks", "varied")
+        ],
     ).save(path)
 
 
