@@ -40,6 +40,7 @@ from diarizer.training.voice_space import simulate_takes, train_voice_space
 from diarizer.transcripts.scoring import errors
 
 # The sets play the parts that they, or the simulations that they resemble, have in training the shipped prior.
+# `hours` has no part there. It is grouped with the other long conversations.
 FOR_THE_SPEECH_RULE = ("calls", "oneside")
 ONLY_FOR_CALIBRATION = ("ami", "voxconverse", "near", "far", "talks", "varied", "hours")
 

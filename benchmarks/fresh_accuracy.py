@@ -86,7 +86,8 @@ def main():
     sets = parser.parse_args().folder.absolute()
     out, prior_path = sets / "fresh", sets / "fitted" / "fresh" / "prior.npz"
     if not out.exists():
-        make_conversations(out)
+        make_conversations(unfinished := sets / "fresh-unfinished")
+        unfinished.rename(out)
     if not prior_path.exists():
         train_without_fresh_voices(sets, prior_path)
 

@@ -1,5 +1,6 @@
 """Training a whole prior from folders of sound."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -47,6 +48,9 @@ def _sounds(folder: Path, least_seconds: float, rng: np.random.Generator) -> lis
 
 
 def _conversations(folders: Sequence[Path]) -> list[Conversation]:
+    for folder, count in Counter(folder.resolve() for folder in folders).items():
+        if count > 1:
+            raise ValueError(f"{folder} is named {count} times as a folder of conversations; name it once")
     # A fault in any of the references shows before hours of sound are read.
     turns = {str(folder): references(folder) for folder in folders}
     found, frames = [], 0
@@ -132,7 +136,7 @@ def train_prior(
     rng = np.random.default_rng(0)
     announce("reading the recordings")
     given = _conversations([*conversation_folders, *calibration_folders])
-    calibration_kinds = set(map(str, calibration_folders)) - set(map(str, conversation_folders))
+    calibration_kinds = set(map(str, calibration_folders))
     speech, others = _sounds(speech_folder, _LEAST_SECONDS, rng), _sounds(other_folder, 0.5, rng)
     if not others:
         raise ValueError(f"{other_folder} holds no sound files")

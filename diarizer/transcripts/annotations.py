@@ -27,6 +27,7 @@ _OTHER_RTTM_RECORDS = {
 }
 _NOT_SPEECH = re.compile(r"sil(ence)?|sp|pau(se)?|non?[-_ ]?speech|ns|noise|music", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+_CHANNEL = re.compile(r"\d{1,2}|[A-Za-z]|<?NA>?")
 _HTK_UNITS = 1e7  # HTK counts time in 100 ns.
 
 Row = tuple[int, list[str]]  # A line's number and its fields.
@@ -110,14 +111,30 @@ def _is_span(start: str, end: str) -> bool:
     return _is_number(start) and _is_number(end) and _seconds(start) <= _seconds(end)
 
 
+def _first_uem_time(path: FilePath, row: Row) -> int:
+    """Which field it is. The times follow the channel, but a name may hold spaces, and a score may come last."""
+    number, fields = row
+    places = [
+        place
+        for place in range(2, len(fields) - 1)
+        if _CHANNEL.fullmatch(fields[place - 1]) and all(map(_is_number, fields[place : place + 2]))
+    ]
+    places = [place for place in places if _is_span(*fields[place : place + 2])] or places[:1] or [2]
+    places = [place for place in places if fields[place - 1] == "1"] or places  # Nearly every file's channel.
+    if len(places) > 1:
+        raise ValueError(
+            f"{path}, line {number}: it is unclear which numbers are the times; "
+            "give just a name without spaces, a channel, a start and an end"
+        )
+    return places[0]
+
+
 def _uem(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
     recordings = defaultdict(list)
-    for number, fields in rows:
-        # A row that ends in a channel and two times has all else for its name, which may hold spaces.
-        has_spaced_name = len(fields) > 4 and fields[-3].isalnum() and _is_span(*fields[-2:])
-        first_time = len(fields) - 2 if has_spaced_name else 2
-        name = "_".join(fields[: first_time - 1])
-        recordings[name].append(Turn(*_span(path, (number, fields), first_time), "speech"))
+    for row in rows:
+        first_time = _first_uem_time(path, row)
+        name = "_".join(row[1][: first_time - 1])
+        recordings[name].append(Turn(*_span(path, row, first_time), "speech"))
     return dict(recordings)
 
 

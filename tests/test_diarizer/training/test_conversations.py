@@ -98,3 +98,10 @@ def test_conversations_without_fitting_references_are_refused(tmp_path, rttm, ca
 def test_a_mistyped_folder_is_refused_before_any_is_read(tmp_path):
     done = command("diarize", "train", tmp_path, tmp_path / "typo", "-o", tmp_path / "own")
     assert_refused(done, "typo is not a folder")
+
+
+def test_a_folder_for_calibration_cannot_be_fitted_to_as_well(tmp_path):
+    twice = ["--conversations", tmp_path, "--calibrate-on", tmp_path / ".." / tmp_path.name]
+    done = command("diarize", "train", tmp_path, tmp_path, "-o", tmp_path / "own", *twice)
+    done.stderr = done.stderr.splitlines()[-1]
+    assert_refused(done, "name it once")

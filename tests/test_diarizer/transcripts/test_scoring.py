@@ -122,8 +122,20 @@ def test_the_command_on_files_and_folders(tmp_path):
         ("talk 1 5.0 30.0 scored", "talk"),
         ("talk 1 5.0 30.0 0.9", "talk"),
         ("talk 1 5 30 0.9", "talk"),
+        ("talk 1 5 30 100", "talk"),
+        ("team talk 1 5.0 30.0 0.9", "team_talk"),
+        ("team talk A 5 30 scored", "team_talk"),
     ],
 )
 def test_a_name_with_spaces_shifts_no_time_of_a_uem_file(tmp_path, row, name):
     (path := tmp_path / "regions.uem").write_text(f"other 1 7 9\n{row}\n")
     assert [(turn.start, turn.end) for turn in read_regions(path)[name]] == [(5, 30)]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [("team talk 1 30 5", "cannot run from 30 to 5"), ("talk 1 1 5 30", "unclear which")]
+)
+def test_a_uem_row_without_one_clear_span_is_refused(tmp_path, row, cause):
+    (path := tmp_path / "all.uem").write_text(row)
+    with pytest.raises(ValueError, match=cause):
+        read_regions(path)
