@@ -42,6 +42,8 @@ class Tracker:
         no_sums = np.zeros((0, len(spread)), np.float32)
         self._blocks = Blocks(np.zeros(0, int), np.zeros(0, np.float32), no_sums)
         self._labels = np.zeros(0, int)
+        # For each speaker of the last review, the sum of all that speaker's blocks there. It costs a step nothing.
+        self._reviewed_sums: dict[int, Array] = {}
         self._confidences = np.ones(_RECENT_BLOCKS)  # Its last entries are those of the recent blocks.
 
     @property
@@ -62,6 +64,8 @@ class Tracker:
 
     def _assign(self, speakers: Array, examples: Array) -> None:
         sums, recent = examples.astype(np.float32) @ self._blocks.sums, self.recent
+        for row, label in enumerate(speakers):
+            sums[row] += self._reviewed_sums.get(label, 0)
         directions = sums * self._reliability / np.sqrt(sums**2 @ self._reliability + 1e-20)[:, None]
         scores, shares = _SHARPNESS * recent.sums @ directions.T, np.full(len(sums), 1 / len(sums))
         posteriors = sticky_posteriors(scores, stay_probabilities(recent.positions), shares, self._backend)
@@ -88,14 +92,20 @@ class Tracker:
         return int(others[contrasts.argmin()]), float(contrasts.min())
 
     def _merge_if_known(self, contrast: Contrast) -> None:
-        """A speaker who seemed new can turn out not to be. From then on the better known label is used."""
+        """A speaker who seemed new can turn out not to be. From then on the better known label is used.
+
+        A review has judged its own speakers on far more speech than is kept here, so it is not overruled.
+        """
+        if self._labels[-1] in self._reviewed_sums:
+            return
         own = self._labels == self._labels[-1]
         if own.all() or own.sum() >= _MOST_BLOCKS_EACH or own @ self._blocks.lengths <= 2 * _LEAST_SPEECH:
             return
         label, apart = self._nearest_other(contrast, own)
         if apart < _SAME:
             theirs = self._labels == label
-            self._labels[own | theirs] = label if theirs.sum() >= own.sum() else self._labels[-1]
+            is_better_known = label in self._reviewed_sums or theirs.sum() >= own.sum()
+            self._labels[own | theirs] = label if is_better_known else self._labels[-1]
 
     def _drop_oldest(self) -> None:
         speakers = list(dict.fromkeys(self._labels[::-1].tolist()))[:_MOST_SPEAKERS]
@@ -142,6 +152,12 @@ class Tracker:
         self._blocks = _joined(_chosen(blocks, older), recent)
         self._labels = np.concatenate([reviewed[older], recent_reviewed])
         self._keep_distinct(unconfirmed, np.concatenate([reported[older], recent_labels]))
+        self._reviewed_sums = {
+            label: self._blocks.sums[
+                (self._labels == label) & (self._blocks.positions < recent.positions[0])
+            ].sum(axis=0)
+            for label in np.unique(reviewed).tolist()
+        }
         self._drop_oldest()
 
     def _keep_distinct(self, unconfirmed: Array, our_labels: Array) -> None:

@@ -67,3 +67,11 @@ def test_a_crowd_is_followed_to_its_end_and_the_earliest_are_forgotten():
     assert len(set(middles[:70])) == 70
     assert middles[70] == middles[60]
     assert middles[71] not in middles[:71]
+
+
+def test_similar_speakers_whom_a_review_told_apart_stay_apart():
+    blocks, tracker = blocks_of([0] * 160), new_tracker()
+    blocks.sums[60:] += LENGTH * np.random.default_rng(1).normal(0, 0.6, RANK).astype("f")
+    assert set(follow(tracker, blocks, end=120)) == {1}
+    relearn(tracker, blocks, [1] * 60 + [7] * 60, [1] * 120)
+    assert set(follow(tracker, blocks, first=120)[-20:]) == {7}
