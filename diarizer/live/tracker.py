@@ -64,6 +64,7 @@ class Tracker:
 
     def _assign(self, speakers: Array, examples: Array) -> None:
         sums, recent = examples.astype(np.float32) @ self._blocks.sums, self.recent
+        # The latest blocks of a review are among the examples too, so they weigh twice as much as older ones.
         for row, label in enumerate(speakers):
             sums[row] += self._reviewed_sums.get(label, 0)
         directions = sums * self._reliability / np.sqrt(sums**2 @ self._reliability + 1e-20)[:, None]

@@ -27,7 +27,6 @@ _OTHER_RTTM_RECORDS = {
 }
 _NOT_SPEECH = re.compile(r"sil(ence)?|sp|pau(se)?|non?[-_ ]?speech|ns|noise|music", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
-_CHANNEL = re.compile(r"\d{1,2}|[A-Za-z]|<?NA>?")
 _HTK_UNITS = 1e7  # HTK counts time in 100 ns.
 
 Row = tuple[int, list[str]]  # A line's number and its fields.
@@ -107,20 +106,28 @@ def _rttm(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
     return dict(recordings)
 
 
-def _is_span(start: str, end: str) -> bool:
-    return _is_number(start) and _is_number(end) and _seconds(start) <= _seconds(end)
-
-
 def _first_uem_time(path: FilePath, row: Row) -> int:
     """Which field it is. The times follow the channel, but a name may hold spaces, and a score may come last."""
     number, fields = row
-    places = [
-        place
-        for place in range(2, len(fields) - 1)
-        if _CHANNEL.fullmatch(fields[place - 1]) and all(map(_is_number, fields[place : place + 2]))
+
+    def follows_a_usual_channel(place: int) -> bool:
+        return fields[place - 1] in ("0", "1", "2") or not _is_number(fields[place - 1])
+
+    def does_not_end_in_a_score(place: int) -> bool:
+        return _seconds(fields[place + 1]) >= min(1, _seconds(fields[place]))
+
+    def is_written_like_the_end(place: int) -> bool:
+        return fields[place].isdecimal() == fields[place + 1].isdecimal()
+
+    places = [place for place in range(2, len(fields) - 1) if _has_two_times(fields[place : place + 2])] or [
+        2
     ]
-    places = [place for place in places if _is_span(*fields[place : place + 2])] or places[:1] or [2]
-    places = [place for place in places if fields[place - 1] == "1"] or places  # Nearly every file's channel.
+    for sign in (follows_a_usual_channel, does_not_end_in_a_score, is_written_like_the_end):
+        if len(places) > 1:
+            places = list(filter(sign, places)) or places
+    # Nearly every file's channel is 1, and nearly every row ends with its times.
+    if [place for place in places if fields[place - 1 : place] == ["1"]] == [len(fields) - 2]:
+        return len(fields) - 2
     if len(places) > 1:
         raise ValueError(
             f"{path}, line {number}: it is unclear which numbers are the times; "

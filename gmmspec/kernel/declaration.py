@@ -190,6 +190,10 @@ class Declaration:
             return None
         return None if trial.is_empty else trial
 
+    def example_values(self, problem: Problem) -> Values:
+        """Those of an example that shows what is compiled in for the problem. Its reference is not run."""
+        return (self._short_trial(problem) or self.trial(problem)).values
+
     def small_trial(self, problem: Problem) -> Trial:
         """On a short example that gets the same build as the problem does, or else on the problem's own."""
         short = self._short_trial(problem)

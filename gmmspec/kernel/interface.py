@@ -113,7 +113,7 @@ class Kernel(Declaration):
         )
         if not ranking:
             raise BackendError(f"every {backend} variant for {problem} has failed here")
-        values = self.small_trial(problem).values  # An example shows what is compiled in.
+        values = self.example_values(problem)
         return self.template_of(chosen, ranking[0]).source(self.signature, ranking[0], values)
 
     def timings(self) -> list[Timing]:

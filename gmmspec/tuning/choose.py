@@ -20,7 +20,7 @@ _NEIGHBOURS = 3
 class Choice(NamedTuple):
     ranking: tuple[Variant, ...]  # Best first, without those that failed on this device.
     reason: str
-    measured: bool  # Whether the ranking rests on this device's timings of all variants at this key.
+    measured: bool  # Whether the ranking rests on this device's timings of all variants that suit this key.
 
 
 class Contest(NamedTuple):

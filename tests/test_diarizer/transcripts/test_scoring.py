@@ -125,6 +125,9 @@ def test_the_command_on_files_and_folders(tmp_path):
         ("talk 1 5 30 100", "talk"),
         ("team talk 1 5.0 30.0 0.9", "team_talk"),
         ("team talk A 5 30 scored", "team_talk"),
+        ("day 1 1 5.0 30.0", "day_1"),
+        ("team talk mono 5 30", "team_talk"),
+        ("meeting 2 ch1 5 30", "meeting_2"),
     ],
 )
 def test_a_name_with_spaces_shifts_no_time_of_a_uem_file(tmp_path, row, name):
@@ -133,7 +136,15 @@ def test_a_name_with_spaces_shifts_no_time_of_a_uem_file(tmp_path, row, name):
 
 
 @pytest.mark.parametrize(
-    ("row", "cause"), [("team talk 1 30 5", "cannot run from 30 to 5"), ("talk 1 1 5 30", "unclear which")]
+    ("row", "cause"),
+    [
+        ("team talk 1 30 5", "cannot run from 30 to 5"),
+        ("meeting 2 1 30 5", "cannot run from 30 to 5"),
+        ("talk 1 30 5 100", "cannot run from 30 to 5"),
+        ("talk 1 1 5 30", "unclear which"),
+        ("meeting 1 2 5 30", "unclear which"),
+        ("take 1 0 5 30", "unclear which"),
+    ],
 )
 def test_a_uem_row_without_one_clear_span_is_refused(tmp_path, row, cause):
     (path := tmp_path / "all.uem").write_text(row)
