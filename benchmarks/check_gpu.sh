@@ -41,7 +41,8 @@ tune() {
         set -- $shape
         gmmspec autotune --backend cuda --covariance "$1" -M "$2" -D "$3" -N "$4" || return
     done
-    gmmspec autotune --backend cuda --kernel spectra && gmmspec autotune --backend cuda --kernel demixing
+    gmmspec autotune --backend cuda --kernel truncated_diag &&
+        gmmspec autotune --backend cuda --kernel spectra && gmmspec autotune --backend cuda --kernel demixing
 }
 export -f tune
 step autotune 130 bash -c tune

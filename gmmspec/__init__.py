@@ -10,6 +10,7 @@ from gmmspec.hmm.model import HMM
 from gmmspec.jit import default_threads
 from gmmspec.jit.render import TEMPLATES
 from gmmspec.kernel import Constant, In, InOut, Kernel, Out, Problem, Scalar, Scratch, Size, Template, Variant
+from gmmspec.kernel.deferral import compiling_at_once
 from gmmspec.mixture.adapted import AdaptedModels
 from gmmspec.mixture.compare import bic_merge, kl_divergences
 from gmmspec.mixture.frames import Frames
@@ -46,6 +47,7 @@ __all__ = [
     "Variant",
     "best_by_bic",
     "bic_merge",
+    "compiling_at_once",
     "cpu_backend",
     "declared_kernels",
     "default_threads",

@@ -5,13 +5,16 @@ from pathlib import Path
 
 from gmmspec.hmm.kernels import FORWARD_BACKWARD, VITERBI
 from gmmspec.kernel import Kernel
-from gmmspec.mixture.kernels.distances import ASSIGN, PACK, TRY_CENTRES
+from gmmspec.mixture.kernels.distances import PACK, TRY_CENTRES
 from gmmspec.mixture.kernels.em import SCORES, STATISTICS
 from gmmspec.mixture.kernels.factorise import FACTORISE
+from gmmspec.mixture.kernels.lloyd import ASSIGN
+from gmmspec.mixture.kernels.truncated import TRUNCATED
 
 _OWN = (
     *STATISTICS.values(),
     *SCORES.values(),
+    *TRUNCATED.values(),
     FACTORISE,
     PACK,
     TRY_CENTRES,

@@ -12,6 +12,8 @@ os.environ["GMMSPEC_CACHE_DIR"] = os.environ.get("GMMSPEC_TEST_CACHE") or str(
     Path(__file__).parents[1] / "build" / "test-cache"
 )
 os.environ.pop("GMMSPEC_DB", None)
+# Otherwise most tests, whose data is small, would run only the NumPy references.
+os.environ["GMMSPEC_COMPILE_AT_ONCE"] = "1"
 # Tests run side by side, where idle BLAS threads would only spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A shell's background job ignores Ctrl-C, and so would the processes that the tests send it to.

@@ -6,7 +6,7 @@ from timeit import timeit
 from gmmspec.backends.processor import processor_name
 from gmmspec.backends.protocol import Call, Device
 from gmmspec.jit.compiler import find_compiler
-from gmmspec.jit.library import Library, compile_c, render_c
+from gmmspec.jit.library import Library, compile_c, is_compiled, render_c
 from gmmspec.jit.render import Context, TemplateFile
 
 
@@ -31,6 +31,12 @@ class OpenMPBackend:
         self, template: TemplateFile, context: Context, function: str, parameters: str | None
     ) -> Library:
         return compile_c(template, context, _prototype(function, parameters))
+
+    def is_cached(
+        self, template: TemplateFile, context: Context, function: str, parameters: str | None
+    ) -> bool:
+        """Whether `load` would need no compile."""
+        return is_compiled(template, context, _prototype(function, parameters))
 
     def launch(self, program: Library, call: Call) -> None:
         program.call(call.function, *call.arguments, call.threads)

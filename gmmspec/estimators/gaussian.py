@@ -3,9 +3,8 @@
 import warnings
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import replace
 from functools import cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn import mixture as sklearn_mixture
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gmmspec.backends.engine import BackendName
@@ -23,14 +23,25 @@ from gmmspec.mixture.maximisation import FORMS, Covariance
 from gmmspec.mixture.parameters import Mixture
 from gmmspec.mixture.partitions import is_dask
 from gmmspec.mixture.progress import FitProgress, ProgressCallback
+from gmmspec.mixture.solvers import SOLVERS, Solver, SolverName
 from gmmspec.mixture.sources import Data, Source, as_frames, is_chunked, source_of
 from gmmspec.mixture.start import Start
 from gmmspec.types import Array
 
 _SCALARS = (bool, int, float, str, type(None))
 _valid_params: set[tuple[object, ...]] = set()
-# Each estimator's last `GMM` and what it was made from. Kept outside it, so that scoring changes nothing there.
-_views: WeakKeyDictionary[object, tuple[list[object], GMM]] = WeakKeyDictionary()
+
+
+class _View(NamedTuple):
+    """An estimator as a `GMM`, and what that was made from."""
+
+    gmm: GMM
+    settings: tuple[object, ...]
+    contents: list[bytes]
+
+
+# Kept outside the estimators, so that scoring changes nothing there.
+_views: WeakKeyDictionary[object, _View] = WeakKeyDictionary()
 
 
 class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
@@ -40,6 +51,7 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
     scikit-learn's parameters, it takes:
 
     Args:
+        solver: "em" takes scikit-learn's very steps. "fast" takes others, to a fit that is about as likely or more.
         backend: "auto", or the name of one that must be used.
         n_threads: By default, as many as affinity, OMP_NUM_THREADS and threadpoolctl allow.
         progress: True for a bar on standard error, or a function of the iteration and the lower bound.
@@ -47,10 +59,13 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
 
     _parameter_constraints: dict[str, Any] = {  # noqa: RUF012
         **sklearn_mixture.GaussianMixture._parameter_constraints,
+        "solver": [StrOptions(set(SOLVERS))],
         "backend": "no_validation",
         "n_threads": "no_validation",
         "progress": ["boolean", callable],
     }
+
+    solver: SolverName = "em"  # Also that of an estimator that was pickled without one.
 
     def __init__(
         self,
@@ -69,6 +84,7 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
         warm_start: bool = False,
         verbose: int = 0,
         verbose_interval: int = 10,
+        solver: SolverName = "em",
         backend: BackendName = "auto",
         n_threads: int | None = None,
         progress: bool | ProgressCallback = False,
@@ -89,6 +105,7 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
             verbose=verbose,
             verbose_interval=verbose_interval,
         )
+        self.solver = solver
         self.backend = backend
         self.n_threads = n_threads
         self.progress = progress
@@ -146,9 +163,8 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
         options = {"backend": self.backend, "threads": self.n_threads, "reg_covar": self.reg_covar}
         return GMM(components, dimensions, self.covariance_type, **options)
 
-    def _started(self, source: Source, random: np.random.RandomState | None) -> GMM:
-        shape = (self.n_components, source.dimensions)
-        gmm = self._new_gmm(*shape)
+    def _started(self, gmm: GMM, solver: Solver, random: np.random.RandomState | None) -> GMM:
+        shape = (gmm.components, gmm.dimensions)
         given: dict[str, Array] = {}
         if self.weights_init is not None:
             given["weights"] = conversion.checked_mixing_weights(self.weights_init, self.n_components)
@@ -156,10 +172,9 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
             given["means"] = conversion.checked_means(self.means_init, shape)
         if self.precisions_init is not None:
             given |= conversion.spread_from_precisions(self.precisions_init, self.covariance_type, shape)
-        form = FORMS[self.covariance_type]
         if random is None:
-            return gmm._with(Mixture(form, **given))
-        return gmm._with(replace(gmm._start(source, self.init_params, random), form=form, **given))
+            return gmm._with(Mixture(FORMS[self.covariance_type], **given))
+        return gmm._with(solver.start(self.init_params, random, given))
 
     def _adopt(self, gmm: GMM, dtype: np.dtype[Any]) -> None:
         mixture, covariance = gmm._mixture, gmm.covariance
@@ -181,17 +196,21 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
     def _gmm(self) -> GMM:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        shown = [np.asarray(array) for array in (self.weights_, self.means_, self.precisions_cholesky_)]
-        state = [
-            self.backend,
-            self.n_threads,
-            self.reg_covar,
-            self.covariance_type,
-            *map(np.ndarray.tobytes, shown),
+        shown = [
+            np.ascontiguousarray(array) for array in (self.weights_, self.means_, self.precisions_cholesky_)
         ]
-        if (known := _views.get(self)) is None or known[0] != state:
-            known = _views[self] = (state, self._new_gmm(*shown[1].shape)._with(self._mixture_behind(*shown)))
-        return known[1]
+        layouts = [(array.shape, array.dtype) for array in shown]
+        settings = (self.backend, self.n_threads, self.reg_covar, self.covariance_type, layouts)
+        # Users may change the attributes in place. `startswith` compares an array's bytes without copying them.
+        view = _views.get(self)
+        if (
+            view is None
+            or view.settings != settings
+            or not all(old.startswith(new.data) for old, new in zip(view.contents, shown, strict=True))
+        ):
+            gmm = self._new_gmm(*shown[1].shape)._with(self._mixture_behind(*shown))
+            view = _views[self] = _View(gmm, settings, [array.tobytes() for array in shown])
+        return view.gmm
 
     def _mixture_behind(self, weights: Array, means: Array, roots: Array) -> Mixture:
         # The attributes are rounded to the data's type, and users may have assigned others.
@@ -216,14 +235,15 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
         warm = self.warm_start and hasattr(self, "converged_")
         given = all(value is not None for value in (self.weights_init, self.means_init, self.precisions_init))
         random = None if warm or given else check_random_state(self.random_state)
-        runs = []
+        first = self.to_gmm() if warm else self._new_gmm(self.n_components, source.dimensions)
+        runs, solver = [], first._solver(self.solver, source)
         for start in range(1 if warm or given else self.n_init):
             with FitProgress(
                 start, self.max_iter, self.verbose, self.verbose_interval, self.progress
             ) as report:
-                gmm = self.to_gmm() if warm else self._started(source, random)
+                gmm = first if warm else self._started(first, solver, random)
                 previous = self.lower_bound_ if warm else -np.inf
-                converged = gmm._expect_and_maximise(source, self.max_iter, self.tol, report, previous)
+                converged = gmm._solve(solver, self.max_iter, self.tol, report, previous)
                 report.finish(converged)
             runs.append((gmm.history[-1] if gmm.history else -np.inf, converged, gmm))
             runs = [max(runs, key=lambda run: run[0])]
@@ -251,7 +271,7 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
         # With equal batches the k-th has the rate 1 / (1 + k^0.6): slow enough to average out the
         # batches, and fast enough to forget the poor early parameters (Cappé and Moulines, 2009).
         memory = self.n_samples_seen_**0.6 * self._largest_batch**0.4
-        gmm._expect_and_maximise(source, 1, rate=source.count / (source.count + memory))
+        gmm._learn_from_batch(source, rate=source.count / (source.count + memory))
         self.lower_bound_, self.lower_bounds_, self.n_iter_ = gmm.history[-1], gmm.history, 1
         self.n_samples_seen_ += source.count
         self._largest_batch = max(self._largest_batch, source.count)

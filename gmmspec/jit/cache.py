@@ -54,14 +54,24 @@ def _publish(entry: Path, content: bytes) -> Path:
     return path
 
 
+def _entry(name: str, key: str) -> str:
+    return f"{name}-{_digest(key.encode())}"
+
+
+def lookup(name: str, key: str) -> Path | None:
+    """The path of the binary for `key`, if there is a sound one."""
+    if path := _find(cache_dir() / "kernels" / _entry(name, key)):
+        return path
+    path = _find(_spare_dir() / _entry(name, key))
+    return path if path and _is_private(_spare_dir()) else None
+
+
 def cached(name: str, key: str, build: Callable[[], bytes]) -> Path:
     """Return the path of the binary for `key`, calling `build` only if there is no sound one."""
-    entry = f"{name}-{_digest(key.encode())}"
+    if path := lookup(name, key):
+        return path
+    entry = _entry(name, key)
     home, spare = cache_dir() / "kernels" / entry, _spare_dir()
-    if path := _find(home):
-        return path
-    if (path := _find(spare / entry)) and _is_private(spare):
-        return path
     if os.environ.get("GMMSPEC_NO_COMPILE"):
         raise CompileError(f"the {name} kernel is not in the cache, and GMMSPEC_NO_COMPILE is set")
     content = build()

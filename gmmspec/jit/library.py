@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from gmmspec.errors import BackendError, TemplateError
-from gmmspec.jit.cache import cached
+from gmmspec.jit.cache import cached, lookup
 from gmmspec.jit.compiler import find_compiler
 from gmmspec.jit.render import Context, TemplateFile
 from gmmspec.jit.threads import adopt_runtime
@@ -76,13 +76,21 @@ def render_c(template: TemplateFile, context: Context, prototype: str = "") -> s
     return f"{source}\n{remark}\n#include <stdint.h>\n{prototype};\n"
 
 
+def _key(template: TemplateFile, context: Context, prototype: str) -> str:
+    return template.fingerprint(_for_this_processor(context)) + prototype + repr(find_compiler())
+
+
+def is_compiled(template: TemplateFile, context: Context, prototype: str = "") -> bool:
+    """Whether `compile_c` would find this in the cache."""
+    return lookup(template.stem, _key(template, context, prototype)) is not None
+
+
 def compile_c(template: TemplateFile, context: Context, prototype: str = "") -> Library:
     """Specialize a template for `context` and this processor, through the cache.
 
     The template's function must agree with `prototype`, if that is given.
     """
-    compiler = find_compiler()
-    key = template.fingerprint(_for_this_processor(context)) + prototype + repr(compiler)
+    compiler, key = find_compiler(), _key(template, context, prototype)
     path = cached(template.stem, key, lambda: compiler.build(render_c(template, context, prototype)))
     try:
         library = ctypes.CDLL(str(path))

@@ -46,6 +46,7 @@ class Declaration:
         admits: Callable[[Variant, Values], bool] | None = None,
         is_accurate: Callable[[Variant, Values], bool] | None = None,
         first_check: Callable[[Values], Sequence[Any]] | None = None,
+        reference_seconds: Callable[[Values], float] | None = None,
     ) -> None:
         """Declare a kernel. Nothing is rendered or compiled before it is used.
 
@@ -68,6 +69,8 @@ class Declaration:
                 examples, so that every variant is checked and timed on them.
             first_check: Makes the arguments on which a variant is checked before its first use, from the `Values`
                 of that use. By default they are a small example.
+            reference_seconds: Roughly how long the reference takes for the `Values` of a call. With it, `auto` runs
+                the reference until compiling repays itself. By default the first call compiles.
         """
         if not isinstance(name, str) or not name.isidentifier() or len(name) > 100:
             raise ValueError(f"a kernel's name must be an identifier of up to 100 characters, got {name!r}")
@@ -81,7 +84,7 @@ class Declaration:
         self.key, self.shapes = self._factors(key), tuple(shapes)
         if not all(isinstance(shape, tuple | list) and len(shape) == 3 for shape in self.shapes):
             raise ValueError(f"the shapes of {name} must be a list of (M, D, N), got {shapes!r}")
-        self.tested = tested
+        self.tested, self.reference_seconds = tested, reference_seconds
         self.backends = {template.backend.name for template in self.templates}
         self._flops, self._tolerance = flops, tolerance
         self._version, self._first_check = version, first_check

@@ -2,14 +2,17 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from gmmspec.backends import CUDA, NUMPY
+from gmmspec.backends import CUDA, NUMPY, OPENMP
 from gmmspec.backends.engine import Engine
 from gmmspec.backends.protocol import Backend
 from gmmspec.errors import BackendError, DeviceMemoryError, FallbackWarning, UnsuitedCallError
+from gmmspec.kernel import deferral
 from gmmspec.kernel.declaration import Declaration
 from gmmspec.kernel.parameters import Values
+from gmmspec.kernel.trial import REFERENCE
 from gmmspec.tuning import choose
 from gmmspec.tuning.problem import Problem, Variant
 
@@ -27,15 +30,24 @@ def run_best(
         if len(ranking) > 1:
             key = (problem or kernel.problem_of(values)).bucket()
             ranking = choose.choose(kernel, backend, key, count).ranking
-        return run_first_usable(kernel, backend, count, ranking, values)
+        may_wait = engine.backend == "auto" and backend is OPENMP
+        return run_first_usable(kernel, backend, count, ranking, values, engine.calls if may_wait else 0)
 
     return engine.run(job, kernel.backends, kernel, kernel.tested)
 
 
 def run_first_usable(
-    kernel: Declaration, backend: Backend, threads: int, ranking: Sequence[Variant], values: Values
+    kernel: Declaration,
+    backend: Backend,
+    threads: int,
+    ranking: Sequence[Variant],
+    values: Values,
+    calls: int = 0,
 ) -> Any:
-    """Raises BackendError if no variant of the ranking can be used."""
+    """Raises BackendError if no variant of the ranking can be used.
+
+    Given how many `calls` like this one are to come, the reference may stand in for a variant that is not compiled.
+    """
     if backend is NUMPY:
         return kernel.execute(backend, ranking[0], threads, values, False)
     # GPUs and their compilers vary too much to take even a tested kernel on trust.
@@ -46,6 +58,8 @@ def run_first_usable(
             continue
         if kernel.is_accurate and not kernel.is_accurate(variant, values):
             continue
+        if calls and _is_put_off(kernel, variant, values, calls):
+            return kernel.execute(NUMPY, REFERENCE, threads, values, False)
         if not is_trusted and (fault := _fault(kernel, backend, variant, threads, values)):
             faults[variant.name] = fault
             continue
@@ -59,6 +73,16 @@ def run_first_usable(
     # A variant that was passed over here, and not found faulty, may serve another call.
     error = UnsuitedCallError if len(faults) < len(kernel.variants(backend.name)) else BackendError
     raise error(f"no {backend.name} variant works for {kernel.problem_of(values)}: {cause}")
+
+
+def _is_put_off(kernel: Declaration, variant: Variant, values: Values, calls: int) -> bool:
+    if kernel.reference_seconds is None:
+        return False
+    template, specialization = kernel.template_of(OPENMP, variant), kernel.signature.specialization(values)
+    is_cached = partial(template.is_cached, kernel.signature, variant, specialization)
+    # Several kernels can share a build, and then they pay for it together.
+    build = (template.path, variant, specialization)
+    return deferral.is_put_off(build, is_cached, partial(kernel.reference_seconds, values), calls)
 
 
 def _fault(

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gmmspec.backends import COMPILED
+from gmmspec.backends import COMPILED, OPENMP
 from gmmspec.backends.protocol import Call
 from gmmspec.files import FilePath
 from gmmspec.jit.render import Context, TemplateFile
@@ -78,6 +78,10 @@ class Template:
 
     def source(self, signature: Signature, variant: Variant, values: Values) -> str:
         return self.backend.render(*self._build(signature, variant, signature.specialization(values)))
+
+    def is_cached(self, signature: Signature, variant: Variant, specialization: Specialization) -> bool:
+        """Whether a template for the CPU can run without being compiled."""
+        return OPENMP.is_cached(*self._build(signature, variant, specialization))
 
     @cache  # noqa: B019 (A loaded library stays loaded anyway.)
     def _program(self, signature: Signature, variant: Variant, specialization: Specialization) -> Any:

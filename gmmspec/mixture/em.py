@@ -13,10 +13,12 @@ def iterate(
     tolerance: float = 0.0,
     progress: ProgressCallback | None = None,
     previous: float = -inf,
+    last_gain: Callable[[], float] = lambda: inf,
 ) -> bool:
     """Take steps, each of which returns the log-likelihood before it, and add those to `history`.
 
-    Returns whether they converged.
+    Returns whether they converged, which they have once a step gains less than `tolerance`. That shows a step
+    later in the log-likelihood, unless `last_gain` can tell at once.
     """
     if iterations < 0:
         raise ValueError(f"iterations must not be negative, got {iterations}")
@@ -24,7 +26,7 @@ def iterate(
         history.append(likelihood := step())
         if progress:
             progress(iteration, likelihood)
-        if abs(likelihood - previous) < tolerance:
+        if abs(likelihood - previous) < tolerance or (tolerance and last_gain() < tolerance):
             return True
         previous = likelihood
     return False

@@ -145,7 +145,10 @@ class Frames:
         """The selected rows, on the host."""
         if isinstance(self.data, DeviceArray):
             return self.data.to_numpy(self.rows)
-        return self.data if self.rows is None else self.data[self.rows]
+        if self.rows is None:
+            return self.data
+        # `take` is the faster, but would first copy all of an array that is not contiguous.
+        return self.data.take(self.rows, axis=0) if self.data.flags.c_contiguous else self.data[self.rows]
 
     def require_finite(self) -> None:
         """Raise an error that names the first value that is NaN or infinite."""

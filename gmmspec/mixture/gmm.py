@@ -17,12 +17,12 @@ from gmmspec.mixture import passes
 from gmmspec.mixture.conversion import check_sizes, mixture_from, public_shape
 from gmmspec.mixture.em import iterate
 from gmmspec.mixture.frames import Frames
-from gmmspec.mixture.maximisation import Covariance, blend, estimate
+from gmmspec.mixture.maximisation import Covariance
 from gmmspec.mixture.parameters import Mixture
 from gmmspec.mixture.progress import ProgressCallback
+from gmmspec.mixture.solvers import SOLVERS, Solver, SolverName
 from gmmspec.mixture.sources import Data, Source, as_frames, source_of
-from gmmspec.mixture.start import Start, starting_mixture
-from gmmspec.mixture.statistics import Statistics
+from gmmspec.mixture.steps import Recipe
 from gmmspec.types import Array
 
 # Here and in annotations the name is quoted, because importing numpy.random would add a fifth to our own import.
@@ -50,7 +50,7 @@ class GMM:
         backend: "auto", or the name of one that must be used.
         threads: CPU threads. By default, as many as affinity, OMP_NUM_THREADS and threadpoolctl allow.
         reg_covar: Added to every variance, so that a collapsed component stays finite.
-        seed: For the k-means start.
+        seed: For the k-means start, and the samples of the fast solver.
     """
 
     def __init__(
@@ -137,6 +137,7 @@ class GMM:
         weights: ArrayLike | None = None,
         tolerance: float = 0.0,
         progress: ProgressCallback | None = None,
+        solver: SolverName = "em",
     ) -> Self:
         """Run EM from the present parameters, or from k-means if there are none yet.
 
@@ -146,55 +147,46 @@ class GMM:
             weights: (N,). A weight of 2 counts as the frame twice.
             tolerance: Stop once the mean log-likelihood changes by less than this.
             progress: Called after each step with its number and that mean log-likelihood.
+            solver: "em" takes scikit-learn's steps. "fast" starts on samples of the frames, and takes longer and
+                cheaper steps. Only those on all the frames count as `iterations`.
         """
         source = source_of(frames, weights)
         if source.count < self.components:
             raise ValueError(f"fewer frames ({source.count}) than components ({self.components})")
-        self._require_dimensions(source.dimensions)
+        chosen = self._solver(solver, source)
         if self._parameters is None:
-            self._parameters = self._start(source, "kmeans", _random_state(self.seed))
-        self._expect_and_maximise(source, iterations, tolerance, progress)
+            self._parameters = chosen.start("kmeans", _random_state(self.seed), given={})
+        self._solve(chosen, iterations, tolerance, progress)
         return self
 
-    def _start(self, source: Source, method: Start, random: "np.random.RandomState") -> Mixture:
-        frames, engine = source.sample(random), self._engine.with_threads_settled()
-        return starting_mixture(
-            frames, self.components, method, random, engine, self.covariance, self.reg_covar
-        )
+    def _solver(self, name: SolverName, source: Source) -> Solver:
+        if name not in SOLVERS:
+            raise ValueError(f"solver must be one of {', '.join(SOLVERS)}; got {name!r}")
+        self._require_dimensions(source.dimensions)
+        return SOLVERS[name](source, self.components, Recipe(self._engine, self.covariance, self.reg_covar))
 
-    def _expect_and_maximise(
+    def _solve(
         self,
-        source: Source,
+        solver: Solver,
         iterations: int,
         tolerance: float = 0.0,
         progress: ProgressCallback | None = None,
         previous: float = -np.inf,
-        rate: float = 1.0,
     ) -> bool:
-        """Run EM, and return whether it converged.
-
-        With a `rate` below 1, the frames get that share of the say, and the present parameters the rest.
-        """
-        self._require_dimensions(source.dimensions)
-        problem = passes.problem_of(self._mixture, source.dtype, source.count)
-        likely_iterations = min(iterations, 20) if tolerance else iterations
-        engine = passes.engine_for_fit(
-            self._engine, problem, likely_iterations, source.whole, source.is_local
-        )
+        """Run EM from the present parameters, and return whether it converged."""
+        steps = solver.steps(self._mixture, min(iterations, 20) if tolerance else iterations)
         self.history = []
 
-        def gather(anchors: Array | None) -> Statistics:
-            one_pass = partial(passes.accumulate, engine, mixture=self._mixture, anchors=anchors)
-            sums: Statistics = reduce(add, source.map(one_pass))
-            return sums if rate == 1 else blend(sums, self._mixture, rate, self.reg_covar)
-
         def step() -> float:
-            self._parameters, sums = estimate(
-                gather, self._mixture, source.dtype, engine, self.covariance, self.reg_covar
-            )
-            return float(sums.log_likelihood / sums.counts.sum())
+            likelihood, self._parameters = steps(), steps.mixture
+            return likelihood
 
-        return iterate(step, iterations, self.history, tolerance, progress, previous)
+        return iterate(step, iterations, self.history, tolerance, progress, previous, steps.last_gain)
+
+    def _learn_from_batch(self, source: Source, rate: float) -> None:
+        """One step, in which the frames get the share `rate` of the say, and the present parameters the rest."""
+        step = self._solver("em", source).partial_step(self._mixture, rate)
+        self.history, self._parameters = [step()], step.mixture
 
     def statistics(self, frames: Data, *, weights: ArrayLike | None = None) -> tuple[Array, Array]:
         """Each component's share of the frames, (M,), and the sum of its offsets from the mean, (M, D)."""

@@ -10,9 +10,9 @@ import numpy as np
 from gmmspec.backends.engine import Engine
 from gmmspec.mixture.kernels.factorise import factorise
 from gmmspec.mixture.parameters import Form, Mixture
-from gmmspec.mixture.precision import cancellation_limit
+from gmmspec.mixture.precision import cancellation_limit, needs_wide_sums
 from gmmspec.mixture.statistics import Statistics
-from gmmspec.types import Array
+from gmmspec.types import FLOAT64, Array
 
 Covariance = Literal["diag", "full", "spherical", "tied"]
 FORMS: dict[str, Form] = {"diag": "diag", "spherical": "diag", "full": "full", "tied": "tied"}
@@ -77,6 +77,26 @@ def blend(sums: Statistics, mixture: Mixture, rate: float, reg_covar: float) -> 
     return sums * rate + Statistics(mixture.form, mixture.means, log_likelihood, counts, first, second)
 
 
+def topped_up(sums: Statistics, mixture: Mixture, least_share: float) -> Statistics:
+    """Bring every component up to `least_share` of the frames, with made-up ones that lie around its mean with the usual spread.
+
+    A small cluster has few frames in a sample. Its component would collapse onto those, and then lose the others.
+    """
+    missing = np.maximum(least_share * sums.counts.sum() - sums.counts, 0)
+    if not missing.any():
+        return sums
+    made_up = Statistics.zeros(sums.form, mixture.means)
+    made_up.counts, made_up.log_likelihood = missing, sums.log_likelihood * missing.sum() / sums.counts.sum()
+    if sums.form == "tied":
+        made_up.second = missing.sum() * mixture.covariances
+    elif sums.form == "diag":
+        made_up.second = np.outer(missing, mixture.weights @ mixture.covariances)
+    else:
+        usual = np.diag(mixture.weights @ mixture.covariances.diagonal(axis1=1, axis2=2))
+        made_up.second = np.multiply.outer(missing, usual)
+    return sums + made_up
+
+
 def estimate(
     gather: Callable[[Array | None], Statistics],
     before: Mixture,
@@ -98,7 +118,8 @@ def estimate(
         mixture = _maximise(sums, total, before, engine, covariance, reg_covar)
         # The sparse kernels skip by the old weights, which is unfair to a component that has starved.
         starved = (before.weights > 1e3 * (mixture.weights + 1e-12)).any()
-        limit = 8 * cancellation_limit(dtype, before.means.shape[1])
+        summed_in = FLOAT64 if needs_wide_sums(before, dtype) else dtype
+        limit = 8 * cancellation_limit(summed_in, before.means.shape[1])
         if not starved and mixture.cancellation(sums.anchors) <= limit:
             return mixture, sums
     counts = sums.counts[:, None]

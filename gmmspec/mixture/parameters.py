@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -14,6 +14,12 @@ Form = Literal["diag", "full", "tied"]
 
 # Up to here one batched call beats LAPACK's triangular routines, and SciPy need not be imported.
 _SMALL_MATRIX = 24
+_NEGLIGIBLE_GAP = 22  # In log-density: about where the sparse kernels skip a frame.
+
+
+@lru_cache(maxsize=8)
+def _random_signs(*shape: int) -> Array:
+    return np.random.default_rng(0).choice([-1.0, 1.0], shape)
 
 
 def invert_triangles(uppers: Array) -> Array:
@@ -65,6 +71,11 @@ class Mixture:
         fields = ("weights", "means", "covariances", "roots")
         return cls(parts[0].form, *(np.concatenate([getattr(p, name) for p in parts]) for name in fields))
 
+    def subset(self, chosen: Array) -> "Mixture":
+        """These components of a mixture that is not tied, with their weights as they were."""
+        fields = (self.weights, self.means, self.covariances, self.roots)
+        return Mixture(self.form, *(field[chosen] for field in fields))
+
     def untied(self) -> "Mixture":
         """The same density, with a copy of a tied covariance for every component."""
         if self.form != "tied":
@@ -94,11 +105,30 @@ class Mixture:
         return self.cancellation(self.centre)
 
     @cached_property
+    def log_peaks(self) -> Array:
+        """The logarithm of each component's weight times its density at its mean."""
+        diagonals = self.roots if self.form == "diag" else self.roots.diagonal(axis1=1, axis2=2)
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.weights) + np.log(diagonals / np.sqrt(2 * np.pi)).sum(axis=1))
+
+    @cached_property
+    @np.errstate(all="ignore")
     def separated(self) -> bool:
-        """Whether most components lie so far apart that a frame of one is negligible to the others."""
-        variances = self.covariances if self.form == "diag" else self.covariances.diagonal(axis1=1, axis2=2)
-        some = self.means[:: max(1, len(self.means) // 8)]
-        return bool(np.mean([((self.means - mean) ** 2 / variances).sum(axis=1) > 60 for mean in some]) > 0.7)
+        """Whether a typical frame is negligible to most components. It is judged on a few frames drawn from them."""
+        count, dimensions = self.means.shape
+        drawn = np.searchsorted(self.weights.cumsum(), (np.arange(8) + 0.5) / 8 * self.weights.sum()) % count
+        judges, signs = np.arange(0, count, max(1, count // 32)), _random_signs(len(drawn), dimensions)
+        if self.form == "diag":
+            frames = self.means[drawn] + signs / self.roots[drawn]
+            white = (frames - self.means[judges, None]) * self.roots[judges, None]
+        else:
+            # A covariance times the root of its inverse is a root of the covariance.
+            own = drawn % len(self.roots)
+            frames = self.means[drawn] + np.matvec(self.covariances[own], np.matvec(self.roots[own], signs))
+            white = (frames - self.means[judges, None]) @ self.roots[:: max(1, count // 32)]
+        scores = self.log_peaks[judges, None] - np.vecdot(white, white) / 2
+        own_scores = self.log_peaks[drawn] - dimensions / 2
+        return bool((scores < own_scores - _NEGLIGIBLE_GAP).mean() > 0.68)
 
     def cancellation(self, anchors: Array) -> float:
         """By how much rounding errors grow when frames are measured from `anchors`, (M, D) or (D,).

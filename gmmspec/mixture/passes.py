@@ -12,6 +12,7 @@ from gmmspec.kernel import Kernel, Problem
 from gmmspec.mixture.frames import Frames
 from gmmspec.mixture.kernels.cuda_frames import is_uploaded
 from gmmspec.mixture.kernels.em import SCORES, STATISTICS
+from gmmspec.mixture.kernels.truncated import TRUNCATED
 from gmmspec.mixture.parameters import Mixture, flops_per_frame
 from gmmspec.mixture.precision import arithmetic_for
 from gmmspec.mixture.statistics import Statistics
@@ -20,11 +21,12 @@ from gmmspec.tuning.tune import tune_if_worthwhile
 from gmmspec.types import FLOAT64, FLOAT_NAMES, Array
 
 
-def problem_of(mixture: Mixture, dtype: np.dtype[Any], frames: int) -> Problem:
-    """That of an EM pass over so many frames."""
+def problem_of(mixture: Mixture, dtype: np.dtype[Any], frames: int, separated: bool | None = None) -> Problem:
+    """That of an EM pass over so many frames. Whether the mixture is `separated` may be known already."""
     count, dimensions = mixture.means.shape
-    # A short pass is over before this question is answered.
-    separated = flops_per_frame(mixture.form, count, dimensions) * frames > 1e8 and mixture.separated
+    if separated is None:
+        # A short pass is over before this question is answered.
+        separated = flops_per_frame(mixture.form, count, dimensions) * frames > 1e8 and mixture.separated
     return Problem(mixture.form, FLOAT_NAMES[dtype.itemsize], count, dimensions, frames, separated)
 
 
@@ -46,11 +48,21 @@ def engine_for_fit(
 ) -> Engine:
     """Decide once where a whole fit runs. Unless its passes run on other machines, a long one is tuned first."""
     kernel = STATISTICS[problem.form]
-    engine = _placed(engine, kernel, problem, passes, frames)
+    engine = _placed(engine, kernel, problem, passes, frames).expecting(passes)
     if is_local:
         engine = engine.with_threads_settled()
         tune_if_worthwhile(engine, kernel, problem, passes)
     return engine
+
+
+def _is_sound(sums: Statistics, frames: Frames, is_last_try: bool) -> bool:
+    """Bad input shows in the sums, which spares every call a pass over the data. It raises ValueError."""
+    if isfinite(sums.log_likelihood + sums.second.sum()):
+        return True
+    frames.require_finite()
+    if is_last_try:
+        raise ValueError("the values are too large for float64 arithmetic; scale the data")
+    return False
 
 
 def accumulate(
@@ -59,24 +71,38 @@ def accumulate(
     mixture: Mixture,
     anchors: Array | None = None,
     like: Problem | None = None,
+    separated: bool | None = None,
 ) -> Statistics:
     """One E pass and its sums.
 
     Given `anchors`, (M, D), the sums are about them and in float64, whatever that costs.
     Given `like`, the variant is the one for that problem, which saves compiling another.
+    `separated` is as in `problem_of`.
     """
     arithmetic = arithmetic_for(mixture, frames.dtype) if anchors is None else FLOAT64
-    problem = like or problem_of(mixture, arithmetic, len(frames))
+    problem = like or problem_of(mixture, arithmetic, len(frames), separated)
     sums: Statistics = STATISTICS[mixture.form].run(
         engine, frames, mixture, anchors, arithmetic, problem=problem
     )
-    # Bad input shows in the sums, which spares every call a pass over the data.
-    if isfinite(sums.log_likelihood + sums.second.sum()):
+    if _is_sound(sums, frames, is_last_try=anchors is not None):
         return sums
-    frames.require_finite()
-    if anchors is not None:
-        raise ValueError("the values are too large for float64 arithmetic; scale the data")
-    return accumulate(engine, frames, mixture, mixture.means, like)
+    return accumulate(engine, frames, mixture, mixture.means, like, separated)
+
+
+def accumulate_truncated(
+    engine: Engine, frames: Frames, mixture: Mixture, anchors: Array | None, neighbours: Array, labels: Array
+) -> Statistics:
+    """As `accumulate`, with each frame scored only by the neighbours of its label. `labels` are brought up to date."""
+    arithmetic = arithmetic_for(mixture, frames.dtype) if anchors is None else FLOAT64
+    order = np.argsort(labels, kind="stable")  # By radix, if they have 16 bits.
+    in_order = labels[order].astype(np.int32)
+    sums: Statistics = TRUNCATED[mixture.form].run(
+        engine, frames[order], mixture, anchors, arithmetic, neighbours, in_order
+    )
+    if not _is_sound(sums, frames, is_last_try=anchors is not None):
+        return accumulate_truncated(engine, frames, mixture, mixture.means, neighbours, labels)
+    labels[order] = in_order
+    return sums
 
 
 @lru_cache(maxsize=64)

@@ -17,9 +17,22 @@ def cancellation_limit(dtype: np.dtype[Any], dimensions: int) -> float:
     return (200 + 32 * dimensions) * (1 if dtype.itemsize == 4 else 1e4)
 
 
+def needs_wide_sums(mixture: Mixture, dtype: np.dtype[Any]) -> bool:
+    """Whether the moments must be summed in more digits than `dtype` has. Centring cannot help collinear dimensions."""
+    return dtype != FLOAT64 and mixture.collinearity > 4 * cancellation_limit(dtype, mixture.means.shape[1])
+
+
 def arithmetic_for(mixture: Mixture, dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The type to compute in, for frames of `dtype`. Centring cannot help nearly collinear dimensions; digits do."""
-    return FLOAT64 if mixture.collinearity > 4 * cancellation_limit(dtype, mixture.means.shape[1]) else dtype
+    """The type to score frames of `dtype` in.
+
+    A distance loses only half as many digits to collinearity as a covariance does, so a full mixture that needs
+    wide sums can often still be scored in float32. A tied one gains nothing by that, since only its float64
+    variant shares the work among the components.
+    """
+    if not needs_wide_sums(mixture, dtype):
+        return dtype
+    limit = cancellation_limit(dtype, mixture.means.shape[1])
+    return dtype if mixture.form == "full" and mixture.collinearity <= limit**2 else FLOAT64
 
 
 def needs_centring(mixture: Mixture, arithmetic: np.dtype[Any]) -> bool:

@@ -1,7 +1,7 @@
 """Training data in memory or beyond it. Statistics add up, so EM is the same over any of them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -29,6 +29,26 @@ def is_chunked(data: object) -> TypeGuard[Iterable[ArrayLike | Frames]]:
 
 def as_frames(data: ArrayLike | Frames) -> Frames:
     return data if isinstance(data, Frames) else Frames(data)
+
+
+def _one_of_each_stretch(total: float, count: int, random: "np.random.RandomState") -> Array:
+    """A random point in each of `count` equal stretches from 0 to `total`. No order of the data can mislead it."""
+    return np.asarray((np.arange(count) + random.random_sample(count)) * (total / count))
+
+
+def drawn_evenly(frames: Frames, count: int, random: "np.random.RandomState") -> Frames:
+    """A copy of `count` frames, without weights. Each frame's chance is in proportion to its weight."""
+    if frames.weights is None:
+        rows = _one_of_each_stretch(len(frames), count, random).astype(np.int64)
+    else:
+        running = frames.weights.cumsum()
+        if not running[-1] > 0:
+            raise ValueError("the frame weights are all zero")
+        rows = np.searchsorted(running, _one_of_each_stretch(running[-1], count, random), side="right")
+    values = frames[np.minimum(rows, len(frames) - 1)].to_numpy()
+    if not np.isfinite(values).all():
+        frames.require_finite()  # It names the row as the user numbers it.
+    return Frames(values)
 
 
 class Source:
@@ -94,9 +114,19 @@ class Source:
         if first != self.count:
             raise ValueError("the chunks changed between passes; each pass must yield the same frames")
 
+    @property
+    def _share_that_fits(self) -> float:
+        return _SAMPLE_BYTES / (self.count * self.dimensions * self.dtype.itemsize)
+
+    def in_memory_if_small(self) -> "Source":
+        """The same frames, in one piece on this machine if they fit there easily."""
+        if self.whole is not None or self._share_that_fits < 1:
+            return self
+        return Source(self.sample(np.random.RandomState(0)))  # No random number is drawn.
+
     def sample(self, random: "np.random.RandomState") -> Frames:
         """All frames if they are in memory or fit there easily, and otherwise a random share of them."""
-        share = _SAMPLE_BYTES / (self.count * self.dimensions * self.dtype.itemsize)
+        share = self._share_that_fits
         if self.whole is not None and (share >= 1 or not (self._on_disk or self.whole.on_device)):
             return self.whole.on_host()
 
@@ -137,16 +167,26 @@ class DaskSource(Source):
             checked = checked_weights(weights, self.count)
             self._block_weights = dask.array.from_array(checked, chunks=self._array.chunks[:1])
 
-    def map(self, work: Callable[[Frames], Any]) -> Iterator[Any]:
+    @cached_property
+    def _parts(self) -> tuple[Any, Any]:
+        """The blocks and their weights. Making them optimises the graph, which need not be done for every pass."""
         blocks = self._array.to_delayed().ravel()
-        weights = [None] * len(blocks) if self._block_weights is None else self._block_weights.to_delayed()
-        return iter(map_partitions(partial(_on_block, work), blocks, weights))
+        return blocks, [None] * len(
+            blocks
+        ) if self._block_weights is None else self._block_weights.to_delayed()
+
+    def map(self, work: Callable[[Frames], Any]) -> Iterator[Any]:
+        return iter(map_partitions(partial(_on_block, work), *self._parts))
 
     def sample(self, random: "np.random.RandomState") -> Frames:
-        # Evenly spaced rows need no random numbers on the workers.
-        step = -(-self.count * self.dimensions * self.dtype.itemsize // _SAMPLE_BYTES)
-        weights = None if self._block_weights is None else self._block_weights[::step].compute()
-        return Frames(self._array[::step].compute(), weights)
+        rows: slice | Array = slice(None)
+        if self._share_that_fits < 1:
+            count = max(1, int(self._share_that_fits * self.count))
+            rows = np.minimum(
+                _one_of_each_stretch(self.count, count, random).astype(np.int64), self.count - 1
+            )
+        weights = None if self._block_weights is None else self._block_weights[rows].compute()
+        return Frames(self._array[rows].compute(), weights)
 
 
 def source_of(data: Data, weights: ArrayLike | None = None) -> Source:

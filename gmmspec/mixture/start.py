@@ -23,6 +23,8 @@ Start = Literal["kmeans", "k-means++", "random", "random_from_data"]
 # A component's number, and frames that belong to it in proportion to their weights.
 Members = Callable[[], Iterator[tuple[int, Frames]]]
 
+_ROUGH = 1e-3  # The mean squared movement of the centres at which a rough k-means stops, over the variance.
+
 
 def _round_mixture(form: Form, means: Array, variance: float) -> Mixture:
     """Equal weights, and one variance for everything."""
@@ -119,8 +121,9 @@ def starting_mixture(
     engine: Engine,
     covariance: Covariance,
     reg_covar: float,
+    rough: bool = False,
 ) -> Mixture:
-    """A mixture of `count` components, by one of scikit-learn's four methods."""
+    """A mixture of `count` components, by one of scikit-learn's four methods. If `rough`, k-means stops sooner."""
     form = FORMS[covariance]
     mean, variance = _mean_and_variance(
         frames, engine, Problem(form, frames.dtype.name, count, frames.dimensions, len(frames))
@@ -137,7 +140,7 @@ def starting_mixture(
         chosen = kmeans.seed(count, random)
     centres = frames[chosen].to_numpy().astype(float, order="C")
     if method == "kmeans":
-        centres, labels = kmeans.refine(centres, tolerance=1e-4 * variance)
+        centres, labels = kmeans.refine(centres, tolerance=(_ROUGH * count if rough else 1e-4) * variance)
         return _from_members(_by_label(frames, labels, count), centres, frames, engine, covariance, reg_covar)
     if form == "tied":
         # scikit-learn charges all other frames, measured from zero, to the one covariance.

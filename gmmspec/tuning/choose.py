@@ -106,6 +106,8 @@ def _timings(backend: Backend) -> dict[str, list[Timing]]:
         "measured on this device": own,
         "from variants_db for this device": [t for t in relatives if t.device == device.name],
         f"from variants_db for other {device.family} devices": relatives,
+        # Even these know more than the declared order, such as that skipping pays when components are separated.
+        "from variants_db for other kinds of device": shipped_timings(),
     }
 
 

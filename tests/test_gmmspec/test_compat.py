@@ -84,7 +84,7 @@ def test_the_tour_of_the_specializer_in_that_release():
     assert f"TILE = {ranking[0].size}," in source
     assert "enum { LEFT_ROWS" in source
     (form, _, components, *_), _, seconds = choice.contests(shipped_timings())[0]
-    assert (form, components, len(seconds)) == ("diag", 4, 9)
+    assert (form, components, len(seconds)) == ("diag", 4, len(SPACES["openmp"]))
 
 
 def test_backends_run_passes_and_the_tuner_measures_as_they_did(database):

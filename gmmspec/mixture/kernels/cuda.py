@@ -10,7 +10,7 @@ from gmmspec.backends.cuda.workspace import workspace_of
 from gmmspec.kernel import Launch
 from gmmspec.mixture.frames import Frames
 from gmmspec.mixture.kernels.cuda_frames import Batch, device_frames_of
-from gmmspec.mixture.kernels.cuda_passes import MOST_BLOCKS, FusedPass, StagedPass
+from gmmspec.mixture.kernels.cuda_passes import MOST_BLOCKS, FusedPass, StagedPass, TruncatedPass
 from gmmspec.mixture.parameters import Form, Mixture, flops_per_frame
 from gmmspec.mixture.precision import anchors_for
 from gmmspec.mixture.statistics import Statistics
@@ -66,6 +66,30 @@ def accumulate(
     table = totals[:-1].reshape(work.rows, -1)[: len(anchors)]
     statistics = _statistics(untied.form, anchors, float(totals[-1]), work.pairs, table)
     return statistics.tied() if mixture.form == "tied" else statistics
+
+
+def truncated(
+    launch: Launch,
+    frames: Frames,
+    mixture: Mixture,
+    anchors: Array | None,
+    arithmetic: np.dtype[Any],
+    neighbours: Array,
+    labels: Array,
+) -> Statistics:
+    anchors = anchors_for(mixture, anchors, True, arithmetic)
+    with (gpu := open_gpu()).active():
+        memory, work = workspace_of(gpu), TruncatedPass(gpu, launch)
+        work.prepare(mixture, np.array([0, len(anchors)]), anchors)
+        work.prepare_lists(neighbours)
+        pairs, cells = memory.put("pairs", work.pairs), work.rows * len(work.pairs)
+        sums = memory.put("sums", np.zeros(cells + 1))  # The last is the log-likelihood.
+        for first, batch in _batches(gpu, launch, frames, mixture, work.bytes_per_frame):
+            where = slice(first, first + batch.frames)
+            labels[where] = work.run(batch, labels[where], pairs, sums, sums + 8 * cells)
+        totals = gpu.download(sums, (cells + 1,), FLOAT64)
+    table = totals[:-1].reshape(work.rows, -1)
+    return _statistics(mixture.form, anchors, float(totals[-1]), work.pairs, table)
 
 
 def score(

@@ -1,4 +1,4 @@
-"""The fused and the staged CUDA template: laying out a mixture for each, and launching its functions."""
+"""The fused, the staged and the truncated CUDA template: laying out a mixture for each, and launching its functions."""
 
 from functools import cache
 from itertools import pairwise
@@ -16,6 +16,7 @@ from gmmspec.types import Array
 MOST_BLOCKS = 65_535  # Along y and z.
 _OWN_FRAMES = 2
 _GROUP_BYTES = 64
+_WARP = 32
 
 
 def _blocks(count: int, size: int) -> int:
@@ -32,8 +33,9 @@ def feature_pairs(form: Form, dimensions: int) -> Array:
 
 
 def staged_context(form: Form, context: Context) -> Context:
-    """Block sizes and slices are given at launch, so all staged variants share one build."""
-    return {"form": form, **{name: context[name] for name in ("dimensions", "stored", "real")}}
+    """Block sizes and slices are given at launch, so the staged variants of one precision share one build."""
+    shared = {name: context[name] for name in ("dimensions", "stored", "real")}
+    return {"form": form, "moment": "double" if context.get("mixed") else context["real"], **shared}
 
 
 def fused_context(form: Form, context: Context) -> Context:
@@ -46,12 +48,6 @@ def fused_context(form: Form, context: Context) -> Context:
         "own_features": min(max(2, _blocks(features, threads)), 4),
         "group": _GROUP_BYTES // (4 if context["real"] == "float" else 8),
     }
-
-
-def _log_peaks(mixture: Mixture) -> Array:
-    diagonals = mixture.roots if mixture.form == "diag" else mixture.roots.diagonal(axis1=1, axis2=2)
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.log(mixture.weights) + np.log(diagonals / np.sqrt(2 * np.pi)).sum(axis=1))
 
 
 class _Pass:
@@ -105,7 +101,7 @@ class FusedPass(_Pass):
                 precisions[:, i[quadratic], j[quadratic]] * np.where(i == j, -0.5, -1)[quadratic]
             )
             result[:, linear] = np.matvec(precisions, offsets)
-        result[:, -1] = _log_peaks(mixture) - np.vecdot(result[:, linear], offsets) / 2
+        result[:, -1] = mixture.log_peaks - np.vecdot(result[:, linear], offsets) / 2
         return result
 
     def expect(self, batch: Batch, log_likelihoods: int, labels: int, total: int) -> None:
@@ -134,7 +130,7 @@ class StagedPass(_Pass):
         columns = mixture.roots if mixture.form == "diag" else mixture.roots.transpose(0, 2, 1)
         lost = pivots - mixture.means
         biases = columns * lost if mixture.form == "diag" else np.matvec(columns, lost)
-        named = {"peaks": _log_peaks(mixture), "pivots": pivots, "roots": columns, "biases": biases}
+        named = {"peaks": mixture.log_peaks, "pivots": pivots, "roots": columns, "biases": biases}
         self._model = [self._put(name, values) for name, values in named.items()]
         self._anchors = self._put("anchors", anchors)
         self._mixtures = (len(starts) - 1, self._memory.put("starts", starts))
@@ -158,3 +154,23 @@ class StagedPass(_Pass):
         }
         self._launch("first_moments", (self.rows, self._dimensions + 1), 0, *arguments)
         self._launch(self._variant.moments, grids[self._variant.moments], 0, *arguments)
+
+
+class TruncatedPass(StagedPass):
+    """It lays the mixture out as the staged template does, but has a row of scores for each place in a list."""
+
+    def prepare_lists(self, neighbours: Array) -> None:
+        self._width, self._neighbours = neighbours.shape[1], self._memory.put("neighbours", neighbours)
+        self.bytes_per_frame = self._width * self._real.itemsize + 8  # With an old and a new label.
+
+    def run(self, batch: Batch, labels: Array, pairs: int, sums: int, total: int) -> Array:
+        """Both passes on a batch. Returns its new labels."""
+        lists = (self._width, self._neighbours, self._memory.put("old labels", labels))
+        new_labels = self._memory.reserve("labels", labels.nbytes)
+        scores = self._memory.reserve("responsibilities", self._width * self._real.itemsize * batch.frames)
+        blocks = _blocks(batch.frames, self._variant.block_size)
+        self._launch("log_densities", (self._width, blocks), 0, *batch, *self._model, *lists, scores)
+        self._launch("normalise", (blocks, 1), 0, *batch, *lists, scores, new_labels, total)
+        blocks = _blocks(_WARP * batch.frames, self._variant.block_size)
+        self._launch("moments", (blocks, 1), 0, *batch, *lists, scores, self._anchors, pairs, sums)
+        return self._gpu.download(new_labels, labels.shape, labels.dtype)

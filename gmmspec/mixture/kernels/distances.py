@@ -1,4 +1,4 @@
-"""The inner loops of k-means. Its many short passes read frames that were packed into tiles once.
+"""The inner loops of k-means++. Its many short passes read frames that were packed into tiles once.
 
 A tile holds TILE frames, less an origin, with a row for each dimension. Arrays with a value for each frame are
 padded to whole tiles, and centres are measured from the same origin.
@@ -15,12 +15,13 @@ from gmmspec.kernel import Constant, In, InOut, Kernel, Launch, Out, Problem, Si
 from gmmspec.mixture.frames import Frames
 from gmmspec.mixture.kernels.arguments import FramesIn
 from gmmspec.mixture.kernels.openmp import short_calls
+from gmmspec.mixture.kernels.reference import seconds_of
 from gmmspec.types import Array
 
 TILE = 192
 _CACHE_LINE = 64  # bytes
-_MOST_BLOCK_ROWS = 8  # The kernel reads centres in blocks of up to this many.
 _TILES_AT_ONCE = 22  # In NumPy.
+_VARIANTS = [Variant(f"tile-{TILE}", tile=TILE)]
 
 
 def padded(count: int) -> int:
@@ -53,14 +54,6 @@ class _Tiles(In):
         super().bind(value, values)
         if value.size and address_of(value) % _CACHE_LINE:
             raise ValueError("tiles must start on a cache line")
-
-
-class _PerFrame(InOut):
-    """What the kernel leaves in the padding means nothing."""
-
-    def compared(self, found: Any, expected: Any, values: Values) -> Iterator[tuple[str, Array, Array]]:
-        if expected is not None:
-            yield self.name, found[: values["frame_count"]], expected[: values["frame_count"]]
 
 
 # The references
@@ -96,35 +89,11 @@ def _try_centres_in_numpy(
     """
     weighted = np.zeros(trials.shape)
     for where, points, weights in _blocks(frames, tiles):
-        distances = [((points - candidate) ** 2).sum(axis=1) for candidate in candidates]
+        offsets = (points - candidate for candidate in candidates)
+        distances = [np.vecdot(offset, offset) for offset in offsets]
         trials[:, where] = np.minimum(distances, closest[where])
         weighted[:, where] = trials[:, where] * weights
     return np.asarray(weighted.reshape(len(candidates), -1, TILE).sum(axis=2))
-
-
-def _assign_in_numpy(
-    frames: Frames, tiles: Array, centres: Array, labels: Array, margins: Array | None
-) -> tuple[Array, Array]:
-    """Move frames to their nearest centre, and fill `margins` with how much nearer it is than the next.
-
-    The label M means no cluster yet. Returns the change in each cluster's weighted sum and
-    weight, (M, D + 1), and how many frames moved.
-    """
-    changes, moves = np.zeros((len(centres) + 1, centres.shape[1] + 1)), 0
-    for where, points, weights in _blocks(frames, tiles):
-        where = slice(where.start, min(where.stop, len(frames)))
-        x, weights = points[: where.stop - where.start], weights[: where.stop - where.start]
-        squares = np.vecdot(x, x)[:, None] + np.vecdot(centres, centres) - 2 * x @ centres.T
-        if margins is not None:
-            two = np.sqrt(np.maximum(np.sort(squares)[:, :2], 0))
-            margins[where] = two[:, 1] - two[:, 0] if len(centres) > 1 else np.inf
-        nearest = squares.argmin(axis=1)
-        moved = nearest != labels[where]
-        sums = np.column_stack([x[moved], np.ones(moved.sum())]) * weights[moved, None]
-        np.subtract.at(changes, labels[where][moved], sums)
-        np.add.at(changes, nearest[moved], sums)
-        labels[where], moves = nearest, moves + len(sums)
-    return changes[:-1], np.asarray(moves, float)
 
 
 # The host's side of the template
@@ -148,20 +117,6 @@ def _try_centres(
     return potentials
 
 
-def _assign(
-    launch: Launch, frames: Frames, tiles: Array, centres: Array, labels: Array, margins: Array | None
-) -> tuple[Array, Array]:
-    count, dimensions = centres.shape
-    coefficients = np.zeros((count + _MOST_BLOCK_ROWS, dimensions + 1), frames.dtype)
-    coefficients[:count, :-1], coefficients[:count, -1] = -2 * centres, np.vecdot(centres, centres)
-    coefficients[count:, -1] = np.inf
-    changes = np.zeros((count + 1) * (dimensions + 1) + 1)
-    for first, piece, threads in short_calls(launch, frames, 2 * centres.size):
-        outputs = (labels[first:], None if margins is None else margins[first:], changes)
-        launch.program.call("assign", *piece, tiles[first // TILE :], count, coefficients, *outputs, threads)
-    return changes[:-1].reshape(count + 1, -1)[:count], changes[-1, ...]
-
-
 # The declarations
 
 
@@ -181,18 +136,9 @@ def _try_centres_example(problem: Problem) -> tuple[Any, ...]:
     return frames, tiles, centres.astype(frames.dtype), closest, trials
 
 
-def _assign_example(problem: Problem) -> tuple[Any, ...]:
-    frames, tiles, centres = _example(problem)
-    labels = np.arange(padded(len(frames)), dtype=np.int32) % (len(centres) + 1)
-    return frames, tiles, centres, labels, np.zeros(len(labels), frames.dtype)
-
-
-def _template(host: Any) -> list[Template]:
-    return [
-        Template(
-            "openmp", TEMPLATES / "cpu/mixture/kmeans.c.j2", [Variant(f"tile-{TILE}", tile=TILE)], host=host
-        )
-    ]
+def kmeans_templates(host: Any) -> list[Template]:
+    """All kernels of k-means share one build."""
+    return [Template("openmp", TEMPLATES / "cpu/mixture/kmeans.c.j2", _VARIANTS, host=host)]
 
 
 _TILE_COUNT = Size("tile_count", lambda sizes: padded(sizes["frame_count"]) // TILE)
@@ -208,13 +154,14 @@ PACK = Kernel(
         Size("pitch", lambda sizes: _pitch(sizes["real"])),
         Out("tiles", "real", "tile_count", "dimensions", "pitch"),
     ],
-    templates=_template(_pack),
+    templates=kmeans_templates(_pack),
     reference=_pack_in_numpy,
     example=lambda problem: (_example(problem)[0], np.ones(problem.dimensions, problem.dtype)),
     key=(None, "dimensions", "frame_count"),
     shapes=_SHAPES,
     version=1,
     tested=True,
+    reference_seconds=lambda sizes: seconds_of(40, 4 * sizes["frame_count"] * sizes["dimensions"]),
 )
 TRY_CENTRES = Kernel(
     "kmeans_try_centres",
@@ -227,32 +174,14 @@ TRY_CENTRES = Kernel(
         Constant("dimensions"),
         Out("potentials", "float64", "components", "tile_count"),
     ],
-    templates=_template(_try_centres),
+    templates=kmeans_templates(_try_centres),
     reference=_try_centres_in_numpy,
     example=_try_centres_example,
     key=("components", "dimensions", "frame_count"),
     shapes=_SHAPES,
     version=1,
     tested=True,
-)
-ASSIGN = Kernel(
-    "kmeans_assign",
-    signature=[
-        FramesIn("frames"),
-        _Tiles(),
-        In("centres", "float64", "components", "dimensions"),
-        _PerFrame("labels", "int32", "padded"),
-        _PerFrame("margins", "real", "padded", optional=True),
-        Constant("dimensions"),
-        Size("sums", lambda sizes: sizes["dimensions"] + 1),
-        Out("changes", "float64", "components", "sums"),
-        Out("moves", "float64"),
-    ],
-    templates=_template(_assign),
-    reference=_assign_in_numpy,
-    example=_assign_example,
-    key=("components", "dimensions", "frame_count"),
-    shapes=_SHAPES,
-    version=1,
-    tested=True,
+    reference_seconds=lambda sizes: seconds_of(
+        40, sizes["padded"] * (1 + sizes["components"]) * (10 + 2 * sizes["dimensions"])
+    ),
 )

@@ -16,7 +16,7 @@ from gmmspec.mixture.kernels import cuda, cuda_passes, openmp, reference
 from gmmspec.mixture.kernels.arguments import Arithmetic, FramesIn, MixtureIn, StatisticsOut
 from gmmspec.mixture.kernels.examples import example_data
 from gmmspec.mixture.parameters import Form, flops_per_frame
-from gmmspec.mixture.precision import needs_centring
+from gmmspec.mixture.precision import needs_centring, needs_wide_sums
 
 # Raise it when a change to the templates outdates the stored timings, and measure variants_db/ again.
 _VERSION = 1
@@ -31,17 +31,26 @@ _CPU_ALGORITHMS = ("expanded", "sparse", "centred")
 _CPU_TILES = (384, 192, 96)
 
 
-def _cpu_variant(form: Form, algorithm: str, tile: int) -> Variant:
-    """A variant is `centred` if it stays accurate however far apart the means lie."""
+def cpu_variant(form: Form, algorithm: str, tile: int, centred: bool = False, **constants: int) -> Variant:
+    """A variant is `centred` if it stays accurate however far apart the means lie. A sparse one can be asked to be.
+
+    It is `mixed` if it also takes the products of different dimensions in float64, whatever its arithmetic.
+    """
     # Only the expanded algorithm has code for a tied covariance. The others get a copy for each component.
     form = "full" if form == "tied" and algorithm != "expanded" else form
     return Variant(
-        f"{algorithm}-{tile}", algorithm=algorithm, tile=tile, form=form, centred=algorithm == "centred"
+        f"{algorithm}-centred-{tile}" if centred else f"{algorithm}-{tile}",
+        algorithm=algorithm,
+        tile=tile,
+        form=form,
+        centred=centred or algorithm == "centred",
+        mixed=centred and form == "full",
+        **constants,
     )
 
 
 def _cuda_templates(form: Form, staged: list[Variant], host: Any) -> list[Template]:
-    fused = [Variant(f"fused-{size}", block_size=size, centred=False) for size in (128, 64, 256)]
+    fused = [Variant(f"fused-{size}", block_size=size, centred=False, mixed=False) for size in (128, 64, 256)]
     form = "full" if form == "tied" else form
     return [
         Template("cuda", TEMPLATES / path, variants, context=partial(context, form), host=host)
@@ -69,17 +78,21 @@ def _statistics_kernel(form: Form) -> Kernel:
 
     def is_accurate(variant: Variant, values: Values) -> bool:
         wants_centred = values["anchors"] is not None or needs_centring(values["mixture"], values["real"])
-        return bool(variant.centred or not wants_centred)
+        wants_mixed = values["anchors"] is None and needs_wide_sums(values["mixture"], values["real"])
+        return bool((variant.centred or not wants_centred) and (variant.mixed or not wants_mixed))
 
-    on_cpu = [_cpu_variant(form, *choice) for choice in product(_CPU_ALGORITHMS, _CPU_TILES)]
+    on_cpu = [cpu_variant(form, *choice) for choice in product(_CPU_ALGORITHMS, _CPU_TILES)]
+    on_cpu += [cpu_variant(form, "sparse", tile, centred=True) for tile in (384, 192)]
     # `moments` names the template's function for the second moments, as Gonina et al. number them.
+    staged_variant = partial(Variant, centred=True, mixed=False)
     staged = [
-        Variant(f"v2b-{size}x{slices}", moments="v2b", block_size=size, slices=slices, centred=True)
+        staged_variant(f"v2b-{size}x{slices}", moments="v2b", block_size=size, slices=slices)
         for size, slices in product((128, 256), (256, 32))
     ] + [
-        Variant(f"{moments}-{size}", moments=moments, block_size=size, slices=0, centred=True)
+        staged_variant(f"{moments}-{size}", moments=moments, block_size=size, slices=0)
         for moments, size in product(("v1", "v2a", "v3"), (256, 512))
     ]
+    staged.append(staged_variant("v2b-mixed-128x256", moments="v2b", block_size=128, slices=256, mixed=True))
     return Kernel(
         form,
         signature=[
@@ -102,6 +115,7 @@ def _statistics_kernel(form: Form) -> Kernel:
         version=_VERSION,
         tested=True,
         is_accurate=is_accurate,
+        reference_seconds=reference.seconds_of_pass,
         first_check=lambda values: example(_small_example(form, values), values["real"]),
     )
 
@@ -127,7 +141,7 @@ def _scores_kernel(form: Form) -> Kernel:
         return bool(variant.centred or not wants_centred)
 
     # The algorithms differ in their M pass and its best tile, so for scoring two variants are enough.
-    on_cpu = [_cpu_variant(form, algorithm, 96) for algorithm in ("expanded", "centred")]
+    on_cpu = [cpu_variant(form, algorithm, 96) for algorithm in ("expanded", "centred")]
     staged = [Variant(f"staged-{size}", block_size=size, centred=True) for size in (128, 256)]
     return Kernel(
         f"score_{form}",
@@ -156,6 +170,7 @@ def _scores_kernel(form: Form) -> Kernel:
         tested=True,
         admits=admits,
         is_accurate=is_accurate,
+        reference_seconds=partial(reference.seconds_of_pass, share=0.5),
         first_check=lambda values: example(_small_example(form, values), values["real"]),
     )
 

@@ -8,6 +8,7 @@ from gmmspec.backends.engine import Engine
 from gmmspec.jit.render import TEMPLATES
 from gmmspec.kernel import In, Kernel, Out, Problem, Size, Template
 from gmmspec.mixture.kernels.openmp import FLOPS_PER_CALL, FLOPS_PER_THREAD
+from gmmspec.mixture.kernels.reference import seconds_of
 from gmmspec.mixture.parameters import inverse_cholesky
 from gmmspec.types import Array
 
@@ -35,6 +36,9 @@ FACTORISE = Kernel(
     shapes=[(16, 19, 1), (32, 64, 1)],
     version=1,
     tested=True,
+    reference_seconds=lambda values: seconds_of(
+        10 + values["count"], 10 * values["matrices"].size, values["count"] * values["size"] ** 3
+    ),
 )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import lcm
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,6 +19,9 @@ _CALL_UNIT = 384  # Frames. Calls are cut at multiples of this and of the tile, 
 _FRAME_OVERHEAD = 200  # The cost of loading and normalising a frame, in flops.
 FLOPS_PER_THREAD = 400_000  # Less work than this does not repay waking a thread.
 FLOPS_PER_CALL = 5_000_000_000  # Per thread. Python sees Ctrl-C only between calls.
+
+# For each mixture that has scored frames: the build that it last ran in, and what `_prepared` gave for that.
+_prepared_models: WeakKeyDictionary[Mixture, tuple[object, tuple[Argument, ...]]] = WeakKeyDictionary()
 
 
 def short_calls(
@@ -60,6 +64,42 @@ def accumulate(
     return sums if as_built is mixture else sums.tied()
 
 
+def truncated(
+    launch: Launch,
+    frames: Frames,
+    mixture: Mixture,
+    anchors: Array | None,
+    arithmetic: np.dtype[Any],
+    neighbours: Array,
+    labels: Array,
+) -> Statistics:
+    anchors, width = anchors_for(mixture, anchors, True, arithmetic), neighbours.shape[1]
+    model = _model_arguments(mixture, anchors[0], centred=True)
+    sums, log_likelihood = Statistics.zeros(mixture.form, anchors), np.zeros(1)
+    outputs = (anchors, log_likelihood, sums.counts, sums.first, sums.second)
+    flops = flops_per_frame(mixture.form, width, frames.dimensions)
+    for first, piece, threads in short_calls(launch, frames, flops):
+        lists = (width, neighbours, labels[first:])
+        launch.program.call("truncated", *piece, *model, *outputs, *lists, threads)
+    sums.log_likelihood = log_likelihood.item()
+    return sums
+
+
+def _prepared(launch: Launch, mixture: Mixture, arithmetic: np.dtype[Any]) -> tuple[Argument, ...]:
+    """The number of components, the origin and the coefficients, as this build of `score` reads them."""
+    known = _prepared_models.get(mixture)
+    if known is not None and known[0] is launch.program:
+        return known[1]
+    variant, (count, dimensions) = launch.variant, mixture.means.shape
+    as_built = mixture if variant.form == mixture.form else mixture.untied()
+    model = _model_arguments(as_built, mixture.centre.astype(arithmetic).astype(float), variant.centred)
+    triangles = 0 if as_built.form == "diag" else len(as_built.roots) * dimensions * (dimensions + 3) // 2
+    coefficients = np.empty(triangles + count * (3 * dimensions + 1), arithmetic)
+    launch.program.call("prepare", *model, coefficients, len(coefficients), launch.threads)
+    _prepared_models[mixture] = (launch.program, prepared := (count, model[-1], coefficients))
+    return prepared
+
+
 def score(
     launch: Launch,
     frames: Frames,
@@ -71,10 +111,8 @@ def score(
     labels: Array | None,
     posteriors: Array | None,
 ) -> None:
-    if launch.variant.form != mixture.form:
-        mixture = mixture.untied()
-    model = _model_arguments(mixture, mixture.centre.astype(arithmetic).astype(float), launch.variant.centred)
-    flops = flops_per_frame(mixture.form, *mixture.means.shape)
+    model = _prepared(launch, mixture, arithmetic)
+    flops = flops_per_frame(launch.variant.form, *mixture.means.shape)
     for first, piece, threads in short_calls(launch, frames, flops):
         details = (
             None if labels is None else labels[first:],

@@ -1,4 +1,4 @@
-"""The two passes in plain NumPy, in float64, a block of frames at a time."""
+"""The passes in plain NumPy, in float64, a block of frames at a time."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -6,31 +6,43 @@ from typing import Any
 
 import numpy as np
 
+from gmmspec.kernel import Values
 from gmmspec.mixture.frames import Frames
 from gmmspec.mixture.parameters import Mixture
-from gmmspec.mixture.precision import anchors_for
+from gmmspec.mixture.precision import anchors_for, needs_centring
 from gmmspec.mixture.statistics import Statistics
-from gmmspec.types import Array
+from gmmspec.types import FLOAT64, Array
 
-_BLOCK_VALUES = 2**18
+# In a truncated pass, a component gets no share of a frame if it is less than 2 to this power times as likely as the best.
+TRUNCATION_CUTOFF = -13
+_BLOCK_VALUES = 2**15
 
 
 def _blocks(frames: Frames, components: int) -> Iterator[tuple[slice, Array, Array]]:
     """Where each block lies, its values and its weights."""
-    for first, piece in frames.pieces(max(256, _BLOCK_VALUES // max(components, frames.dimensions))):
+    for first, piece in frames.pieces(max(512, _BLOCK_VALUES // max(components, frames.dimensions))):
         yield slice(first, first + len(piece)), piece.to_numpy().astype(np.float64), piece.weights_or_ones()
 
 
-def _log_densities(x: Array, mixture: Mixture) -> Array:
+def _can_expand(mixture: Mixture) -> bool:
+    """Whether one matrix product may serve all components of a diagonal mixture, without losing digits."""
+    return mixture.form == "diag" and not needs_centring(mixture, FLOAT64)
+
+
+def _log_densities(x: Array, mixture: Mixture, careful: bool) -> Array:
     """log(weight x density), (M, N)."""
-    result = np.empty((len(mixture.weights), len(x)))
-    for m, (weight, mean, root) in enumerate(zip(mixture.weights, mixture.means, mixture.roots, strict=True)):
+    if not careful and _can_expand(mixture):
+        x, means, precisions = x - mixture.centre, mixture.means - mixture.centre, mixture.roots**2
+        constants = mixture.log_peaks - np.vecdot(means * precisions, means) / 2
+        result: Array = (means * precisions) @ x.T
+        result -= precisions / 2 @ (x * x).T
+        result += constants[:, None]
+        return result
+    distances = np.empty((len(mixture.weights), len(x)))
+    for m, (mean, root) in enumerate(zip(mixture.means, mixture.roots, strict=True)):
         white = (x - mean) * root if mixture.form == "diag" else (x - mean) @ root
-        log_determinant = np.log(root if mixture.form == "diag" else root.diagonal()).sum()
-        result[m] = (
-            np.log(weight) + log_determinant - (x.shape[1] * np.log(2 * np.pi) + np.vecdot(white, white)) / 2
-        )
-    return result
+        distances[m] = np.einsum("nd,nd->n", white, white)
+    return np.asarray(mixture.log_peaks[:, None] - distances / 2)
 
 
 def _normalise(log_densities: Array) -> tuple[Array, Array]:
@@ -38,7 +50,18 @@ def _normalise(log_densities: Array) -> tuple[Array, Array]:
     best = log_densities.max(axis=0)
     relative = np.exp(log_densities - best)
     total = relative.sum(axis=0)
-    return best + np.log(total), relative / total
+    relative *= 1 / total
+    return best + np.log(total), relative
+
+
+def _add_moments(sums: Statistics, m: int, x: Array, responsibilities: Array) -> None:
+    offsets = x - sums.anchors[m]
+    sums.counts[m] += responsibilities.sum()
+    sums.first[m] += responsibilities @ offsets
+    if sums.form == "diag":
+        sums.second[m] += responsibilities @ offsets**2
+    else:
+        sums.second[m] += (responsibilities * offsets.T) @ offsets
 
 
 # Like the compiled passes, these let bad input through to a result that is not finite.
@@ -46,20 +69,46 @@ def _normalise(log_densities: Array) -> tuple[Array, Array]:
 def accumulate(
     frames: Frames, mixture: Mixture, anchors: Array | None, arithmetic: np.dtype[Any]
 ) -> Statistics:
-    anchors, untied = anchors_for(mixture, anchors, True, arithmetic), mixture.untied()
-    sums = Statistics.zeros(untied.form, anchors)
-    for _, x, weights in _blocks(frames, len(anchors)):
-        log_likelihoods, posteriors = _normalise(_log_densities(x, untied))
+    expanded, untied = anchors is None and _can_expand(mixture), mixture.untied()
+    sums = Statistics.zeros(untied.form, anchors_for(mixture, anchors, not expanded, FLOAT64))
+    for _, x, weights in _blocks(frames, len(mixture.weights)):
+        log_likelihoods, responsibilities = _normalise(_log_densities(x, untied, careful=not expanded))
+        responsibilities *= weights
         sums.log_likelihood += float(weights @ log_likelihoods)
-        for m, responsibilities in enumerate(posteriors * weights):
-            offsets = x - anchors[m]
-            sums.counts[m] += responsibilities.sum()
-            sums.first[m] += responsibilities @ offsets
-            if untied.form == "diag":
-                sums.second[m] += responsibilities @ offsets**2
-            else:
-                sums.second[m] += (responsibilities * offsets.T) @ offsets
+        if expanded:
+            offsets = x - sums.anchors[0]
+            sums.counts += responsibilities.sum(axis=1)
+            sums.first += responsibilities @ offsets
+            sums.second += responsibilities @ offsets**2
+            continue
+        for m, row in enumerate(responsibilities):
+            _add_moments(sums, m, x, row)
     return sums.tied() if mixture.form == "tied" else sums
+
+
+@np.errstate(all="ignore")
+def truncated(
+    frames: Frames,
+    mixture: Mixture,
+    anchors: Array | None,
+    arithmetic: np.dtype[Any],
+    neighbours: Array,
+    labels: Array,
+) -> Statistics:
+    sums = Statistics.zeros(mixture.form, anchors_for(mixture, anchors, True, FLOAT64))
+    order = np.argsort(labels, kind="stable")
+    edges = np.searchsorted(labels[order], np.arange(len(neighbours) + 1))
+    for label, members in enumerate(np.split(order, edges[1:-1])):
+        chosen = neighbours[label]
+        for where, x, weights in _blocks(frames[members], len(chosen)):
+            log_densities = _log_densities(x, mixture.subset(chosen), careful=True)
+            labels[members[where]] = chosen[log_densities.argmax(axis=0)]
+            log_densities[log_densities < log_densities.max(axis=0) + TRUNCATION_CUTOFF * np.log(2)] = -np.inf
+            log_likelihoods, posteriors = _normalise(log_densities)
+            sums.log_likelihood += float(weights @ log_likelihoods)
+            for m, responsibilities in zip(chosen, posteriors * weights, strict=True):
+                _add_moments(sums, m, x, responsibilities)
+    return sums
 
 
 @np.errstate(all="ignore")
@@ -75,10 +124,25 @@ def score(
 ) -> None:
     untied = mixture.untied()
     for where, x, _ in _blocks(frames, len(mixture.weights)):
-        log_densities = _log_densities(x, untied)
+        log_densities = _log_densities(x, untied, bool(careful))
         for index, (first, end) in enumerate(pairwise(starts)):
             log_likelihoods[index, where], shares = _normalise(log_densities[first:end])
         if labels is not None:
             labels[where] = log_densities.argmax(axis=0)
         if posteriors is not None:
             posteriors[where] = shares.T
+
+
+def seconds_of(steps: float, values: float, flops: float = 0) -> float:
+    """Roughly the time of so many calls of NumPy, of so many values passing through them, and of matrix products."""
+    return 3e-6 * steps + 1e-9 * values + flops / 4e10
+
+
+def seconds_of_pass(values: Values, share: float = 1) -> float:
+    """Roughly that of `accumulate`, or of a pass that does a `share` of its work."""
+    mixture, count, dimensions = values["mixture"], values["frame_count"], values["dimensions"]
+    pairs = count * values["components"]
+    if _can_expand(mixture):
+        return share * seconds_of(40, 8 * (pairs + count * dimensions), 8 * pairs * dimensions)
+    products = 0 if mixture.form == "diag" else 4 * pairs * dimensions**2
+    return share * seconds_of(20 + 12 * values["components"], pairs * (20 + 5 * dimensions), products)

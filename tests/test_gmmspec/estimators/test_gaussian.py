@@ -45,8 +45,9 @@ def both(**params):
     return GaussianMixture(**params), mixture.GaussianMixture(**params)
 
 
-def test_check_estimator():
-    results = check_estimator(GaussianMixture(), on_skip=None)
+@pytest.mark.parametrize("solver", ["em", "fast"])
+def test_check_estimator(solver):
+    results = check_estimator(GaussianMixture(solver=solver), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40
 
 

@@ -113,6 +113,7 @@ def test_the_vector_shapes_of_other_processors(vectors):
         from gmmspec.jit.compiler import Compiler
         Compiler.vectors = {vectors}
         cases = [("diag", "float32", 0), ("full", "float64", 0), ("full", "float32", 3), ("diag", "float64", 6)]
+        cases += [("kmeans_assign", "float32", 0), ("truncated_full", "float32", 0)]
         for form, dtype, variant in cases:
             kernel = declared_kernels()[form]
             kernel.trial(kernel.problem(19, 17, 1000, dtype=dtype)).verify(OPENMP, kernel.variants()[variant], 2)

@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_sample_image
+from sklearn.feature_extraction.image import extract_patches_2d
 from support import assert_same_fit, clusters, preferring, sklearn_fit, start_at
 
 from gmmspec import CompileError
 from gmmspec.jit.library import compile_c
 from gmmspec.mixture.kernels.em import STATISTICS
+from gmmspec.mixture.precision import arithmetic_for, needs_wide_sums
 
 VARIANTS = [
     (backend, variant) for backend in ("numpy", "openmp") for variant in STATISTICS["diag"].variants(backend)
@@ -80,6 +83,31 @@ def test_collinear_float32_data_gets_more_digits():
     ours = start_at(means, "full")
     oracle = sklearn_fit(frames, ours, 10)
     assert_same_fit(ours.train(frames, 10), oracle, frames)
+
+
+@pytest.mark.parametrize("backend", ["openmp", "cuda"])
+def test_image_patches_are_scored_in_float32_and_summed_in_float64(backend, request):
+    if backend == "cuda":
+        request.getfixturevalue("gpu")
+    grey = load_sample_image("flower.jpg").mean(axis=2) / 255
+    frames = extract_patches_2d(grey, (1, 11), max_patches=3000, random_state=0)[:, 0].astype(np.float32)
+    ours = start_at(frames[:3], "full", 0.01, backend=backend)
+    oracle = sklearn_fit(frames, ours, 10)
+    assert_same_fit(ours.train(frames, 10), oracle, frames)
+    assert needs_wide_sums(ours._mixture, frames.dtype)
+    assert arithmetic_for(ours._mixture, frames.dtype) == np.float32
+    np.testing.assert_allclose(ours.score(frames), ours.score(frames.astype(float)), atol=2e-4)
+
+
+def test_a_few_wide_rows_score_as_they_do_among_many():
+    frames, means = clusters(2, 130, 400, dtype=np.float32)
+    gmm = start_at(means, "full", backend="openmp").train(frames, 1)
+    together = gmm.score(frames)
+    for count in (1, 9, 30):
+        np.testing.assert_allclose(gmm.score(frames[:count]), together[:count], rtol=1e-6)
+    assert (
+        gmm.train(frames[::2], 1).score(frames[:1]) != together[0]
+    )  # Nothing prepared outlives its parameters.
 
 
 @pytest.mark.parametrize("scale", [1e-25, 1e25])

@@ -86,14 +86,14 @@ def run_sanitized(
 class TestAddressSanitizer:
     @pytest.mark.slow
     def test_no_access_is_out_of_bounds(self):
-        status, errors = run_sanitized(others=("spectra", "demixing"))
+        status, errors = run_sanitized(others=("spectra", "demixing", "truncated_diag", "truncated_full"))
         assert status == 0, errors
 
     @pytest.mark.parametrize(
         ("old", "new", "algorithm", "report"),
         [
             ("i < TILE * (D + 1);", "i <= TILE * (D + 1);", "fused", "use-after-poison"),
-            ("n >= frames.count) return", "n > frames.count) return", "v1", "heap-buffer-overflow"),
+            ("n < frames.count) scores", "n <= frames.count) scores", "v1", "heap-buffer-overflow"),
         ],
     )
     @pytest.mark.slow

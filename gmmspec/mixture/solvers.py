@@ -1,0 +1,149 @@
+"""The two ways to a fitted mixture. They differ in their start and in their steps, and share the one EM loop."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import ceil, log
+from typing import Any, Literal
+
+import numpy as np
+
+from gmmspec.mixture import passes
+from gmmspec.mixture.em import iterate
+from gmmspec.mixture.frames import Frames
+from gmmspec.mixture.maximisation import FORMS, blend, topped_up
+from gmmspec.mixture.merging import merged_down
+from gmmspec.mixture.parameters import Mixture
+from gmmspec.mixture.sources import Source, drawn_evenly
+from gmmspec.mixture.start import Start, starting_mixture
+from gmmspec.mixture.statistics import Statistics
+from gmmspec.mixture.steps import DensePasses, ExtrapolatedSteps, Gather, PlainSteps, Recipe
+from gmmspec.mixture.truncation import TruncatedPasses, may_pay
+from gmmspec.types import Array
+
+SolverName = Literal["em", "fast"]
+# Those fields of a `Mixture` that the user has given for the start.
+Given = Mapping[str, Any]
+
+# A cluster with 0.1% of the frames has 16 in such a sample, and is missing from one sample in millions.
+_LEAST_SAMPLE = 16_384
+_MOST_GROWTH = 5  # From one sample to the next.
+_MOST_SPARES = 16  # Beyond some dozens of components, a few misplaced ones hardly show.
+_USUAL_EARLY_STEPS, _MOST_EARLY_STEPS = 10, 100
+# Early steps end when one gains less than this, or less than this share of what a fit to the sample gains from noise.
+_EARLY_TOLERANCE, _SHARE_OF_NOISE = 1e-3, 0.02
+
+
+class Solver:
+    """scikit-learn's start and steps."""
+
+    def __init__(self, source: Source, components: int, recipe: Recipe) -> None:
+        self._source, self._components, self._recipe = source, components, recipe
+        # For work on this machine. Other machines choose their own threads.
+        self._here = recipe._replace(engine=recipe.engine.with_threads_settled())
+
+    def start(self, method: Start, random: "np.random.RandomState", given: Given) -> Mixture:
+        return self._start_from(self._source.sample(random), method, random, given)
+
+    def steps(self, mixture: Mixture, count: int) -> PlainSteps:
+        """About `count` of them will be taken, on all frames."""
+        recipe = self._placed(self._source, mixture, count)
+        return PlainSteps(mixture, DensePasses(self._source, recipe.engine), self._source.dtype, recipe)
+
+    def partial_step(self, mixture: Mixture, rate: float) -> PlainSteps:
+        """A step in which the frames get the share `rate` of the say, and the present parameters the rest."""
+        recipe = self._placed(self._source, mixture, 1)
+        one_pass = DensePasses(self._source, recipe.engine)
+
+        def gather(mixture: Mixture, anchors: Array | None) -> Statistics:
+            return blend(one_pass(mixture, anchors), mixture, rate, recipe.reg_covar)
+
+        return PlainSteps(mixture, gather, self._source.dtype, recipe)
+
+    def _start_from(
+        self, frames: Frames, method: Start, random: "np.random.RandomState", given: Given
+    ) -> Mixture:
+        return replace(starting_mixture(frames, self._components, method, random, *self._here), **given)
+
+    def _placed(self, source: Source, mixture: Mixture, count: int) -> Recipe:
+        """The recipe for about so many steps."""
+        problem = passes.problem_of(mixture, source.dtype, source.count)
+        engine = (self._here if source.is_local else self._recipe).engine
+        return self._recipe._replace(
+            engine=passes.engine_for_fit(engine, problem, count, source.whole, source.is_local)
+        )
+
+
+class FastSolver(Solver):
+    """It starts with spare components and on growing samples, looks ahead at each step, and truncates large passes."""
+
+    def __init__(self, source: Source, components: int, recipe: Recipe) -> None:
+        super().__init__(source.in_memory_if_small(), components, recipe)
+        dimensions, form = source.dimensions, FORMS[recipe.covariance]
+        self._least_frames = 8 + (
+            3 * dimensions // 2 if form == "full" else 0
+        )  # To estimate a component from.
+        cells = dimensions * (dimensions + 1) // 2
+        spreads = {"diag": components * dimensions, "full": components * cells, "tied": cells}
+        self._parameter_count = components * dimensions + spreads[form]
+
+    def start(self, method: Start, random: "np.random.RandomState", given: Given) -> Mixture:
+        """A mixture that has been fitted to the largest sample, if the frames are enough to be worth sampling."""
+        frames = self._source.sample(random)
+        sizes = self._sample_sizes(len(frames))
+        sample = drawn_evenly(frames, sizes[0], random) if sizes else frames
+        if given or len(sample) < 4 * self._components * self._least_frames:
+            mixture = self._start_from(sample, method, random, given)
+        else:
+            mixture = self._start_with_spares(sample, method, random)
+        for size in sizes:
+            sample = sample if size == sizes[0] else drawn_evenly(frames, size, random)
+            mixture = self._after_early_steps(sample, mixture)
+        return mixture
+
+    def steps(self, mixture: Mixture, count: int) -> PlainSteps:
+        recipe = self._placed(self._source, mixture, count)
+        return ExtrapolatedSteps(
+            mixture, _passes_over(self._source, mixture, recipe), self._source.dtype, recipe
+        )
+
+    def _sample_sizes(self, available: int) -> list[int]:
+        """They grow by one factor, and stop that factor short of all the frames."""
+        # With fewer frames than parameters, components settle on noise, and later steps cannot free them.
+        least, total = max(_LEAST_SAMPLE, self._parameter_count), self._source.count
+        if 2 * least > total:
+            return []
+        count = ceil(log(total / least, _MOST_GROWTH))
+        sizes = (round(least * (total / least) ** (index / count)) for index in range(count))
+        return sorted({min(size, available) for size in sizes})
+
+    def _start_with_spares(self, sample: Frames, method: Start, random: "np.random.RandomState") -> Mixture:
+        """With spare components no cluster goes without one, and a few steps show which are needed least."""
+        spares = min(max(2, self._components // 2), _MOST_SPARES)
+        mixture = starting_mixture(sample, self._components + spares, method, random, *self._here, rough=True)
+        return merged_down(self._after_early_steps(sample, mixture, slack=2), self._components)
+
+    def _after_early_steps(self, sample: Frames, mixture: Mixture, slack: float = 1) -> Mixture:
+        source = Source(sample)
+        recipe = self._placed(source, mixture, _USUAL_EARLY_STEPS)
+        one_pass = _passes_over(source, mixture, recipe)
+
+        def gather(mixture: Mixture, anchors: Array | None) -> Statistics:
+            return topped_up(one_pass(mixture, anchors), mixture, self._least_frames / len(sample))
+
+        steps, noise = (
+            ExtrapolatedSteps(mixture, gather, source.dtype, recipe),
+            self._parameter_count / len(sample),
+        )
+        tolerance = slack * max(_EARLY_TOLERANCE, _SHARE_OF_NOISE * noise)
+        iterate(steps, _MOST_EARLY_STEPS, [], tolerance, last_gain=steps.last_gain)
+        return steps.mixture
+
+
+def _passes_over(source: Source, mixture: Mixture, recipe: Recipe) -> Gather:
+    """Truncated passes keep a label for each frame, and so need the frames in one piece."""
+    if source.whole is not None and may_pay(mixture, source.count):
+        return TruncatedPasses(source.whole, recipe.engine)
+    return DensePasses(source, recipe.engine)
+
+
+SOLVERS: dict[str, type[Solver]] = {"em": Solver, "fast": FastSolver}

@@ -1,0 +1,58 @@
+"""`auto` compiles only when that repays itself. Each test is a process with an empty cache."""
+
+import pytest
+from support import finish, start_python
+
+PRELUDE = """
+import os, pathlib, numpy as np, gmmspec
+from gmmspec import GMM
+def builds():
+    return sorted(path.name.partition("-")[0] for path in pathlib.Path(os.environ["GMMSPEC_CACHE_DIR"]).glob("kernels/*"))
+x = np.random.default_rng(0).standard_normal((400_000, 5), np.float32)
+def start(backend="auto"):
+    return GMM.from_parameters([1 / 8] * 8, x[:8], np.ones((8, 5)), backend=backend)
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    def printed(*lines):
+        changes = {"GMMSPEC_CACHE_DIR": tmp_path, "GMMSPEC_COMPILE_AT_ONCE": ""}
+        out, errors = finish(start_python(PRELUDE + "\n".join(lines), **changes))
+        assert errors == ""
+        return out.splitlines()
+
+    return printed
+
+
+def test_small_fits_of_many_widths_compile_nothing_and_agree_with_scikit_learn(run):
+    assert run(
+        "from sklearn import datasets, mixture",
+        "wine = datasets.load_wine().data",
+        "for width in range(2, 12):",
+        "    ours, theirs = (each.GaussianMixture(3, random_state=0).fit(wine[:, :width]) for each in (gmmspec, mixture))",
+        "    assert abs(ours.score(wine[:, :width]) - theirs.score(wine[:, :width])) < 1e-8",
+        "print(builds())",
+    ) == ["[]"]
+
+
+def test_a_long_job_compiles_before_its_first_step(run):
+    assert run("start().train(x, 50, progress=lambda step, _: step == 1 and print(builds()))") == [
+        "['accumulate']"
+    ]
+
+
+def test_many_short_calls_compile_in_the_end_and_a_later_process_uses_that_at_once(run):
+    many = (
+        "gmm = start(); gmm.score(x[:50_000]); print(builds())",
+        "for _ in range(500): gmm.score(x[:50_000])",
+    )
+    assert run(*many, "print(builds())") == ["[]", "['score']"]
+    assert run("print(np.array_equal(start().score(x[:999]), start('openmp').score(x[:999])))") == ["True"]
+
+
+@pytest.mark.parametrize(
+    "call", ["start('openmp').score(x[:9])", "with gmmspec.compiling_at_once(): start().score(x[:9])"]
+)
+def test_a_small_call_can_be_made_to_compile(run, call):
+    assert run(call, "print(builds())") == ["['score']"]
