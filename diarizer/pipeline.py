@@ -37,9 +37,10 @@ from diarizer.speakers.custom import CheckedModel, SpeakerModelFactory
 from diarizer.speakers.labels import Labels, label_frames
 from diarizer.speakers.overlap import relabelled
 from diarizer.speakers.paper import PaperModel
+from diarizer.threads import one_blas_thread
 from diarizer.transcripts.annotations import regions_of
 from diarizer.transcripts.reader import read_transcript
-from gmmspec import Array, BackendName
+from gmmspec import Array, BackendName, compiling_at_once
 from gmmspec.files import FilePath
 
 Progress = Callable[[str, float], object]
@@ -84,6 +85,9 @@ class Pipeline:
         self._transcript = None if settings.transcript is None else read_transcript(settings.transcript)
         self._network = Network(settings.segmenter_model) if settings.is_neural else None
 
+    # A diarization can turn on rounding, so its first run must not take another path than later ones.
+    @compiling_at_once()
+    @one_blas_thread()
     def run(
         self, recording: Recording, sample_rate: float | None = None, progress: Progress | None = None
     ) -> Diarization:

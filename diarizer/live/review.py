@@ -9,7 +9,7 @@ from diarizer.features.embedding import Blocks
 from diarizer.features.spectrogram import Floored, without_holes
 from diarizer.features.voice import mean_cepstrum
 from diarizer.pipeline import Pipeline
-from gmmspec import Array
+from gmmspec import Array, compiling_at_once
 
 _USUAL_REACH = 16.0  # The distance from the prior's usual cepstrum beyond which a channel is of another kind.
 
@@ -43,6 +43,7 @@ class Review(NamedTuple):
     has_holes: bool
 
 
+@compiling_at_once()
 def review(snapshot: Snapshot, pipeline: Pipeline) -> Review | None:
     """None if there is no speech."""
     speech = pipeline.segment(Features(snapshot.spectrogram))

@@ -17,7 +17,7 @@ from diarizer.output.diarization import Diarization
 from diarizer.pipeline import Pipeline
 from diarizer.recognition.speakers import THRESHOLD
 from diarizer.segmentation.turns import labelled_turns, pause_within_turn
-from gmmspec import Array
+from gmmspec import Array, compiling_at_once
 
 # In frames.
 _DELAY = 6 * BLOCK
@@ -147,6 +147,7 @@ class Session:
         return turns
 
 
+@compiling_at_once()  # Or a compile would come in the middle of a stream, and not while the server warms up.
 def advance(streams: Sequence[Session]) -> list[list[LiveTurn]]:
     """Take one step with each of these streams, which are ready and share their pipeline."""
     pipeline = streams[0].pipeline

@@ -11,6 +11,7 @@ from diarizer.pipeline import Pipeline
 from diarizer.prior import Prior
 from diarizer.recognition.speakers import Recognizer
 from diarizer.settings import Settings
+from diarizer.threads import one_blas_thread
 from gmmspec import BackendName
 from gmmspec.files import FilePath
 
@@ -39,6 +40,7 @@ class Stream:
         self._session = Session(Pipeline(Settings(backend=backend), prior=prior, voices=voices))
         self._result: Diarization | None = None
 
+    @one_blas_thread()
     def feed(self, samples: ArrayLike | bytes) -> list[LiveTurn]:
         """Take sound of any length, as (samples,), (samples, channels) or 16-bit PCM, and return what is newly known."""
         turns = []
@@ -52,6 +54,7 @@ class Stream:
         self._session.end(self._converter.drain())
         return self._catch_up()
 
+    @one_blas_thread()
     def finish(self) -> Diarization:
         """End the sound, and return the final answer, in which speakers keep their labels or have their names."""
         if self._result is None:

@@ -20,10 +20,6 @@ def train_universal_background(speech: Sequence[Array]) -> GMM:
         frames = np.concatenate(
             [speaker_frames(spectrogram, flags, gmm) for spectrogram, flags in clean if flags.any()]
         )
-        gmm = (
-            GMM(components, frames.shape[1], reg_covar=1e-3)
-            .train(frames[:: len(frames) // 40_000 + 1], 3)
-            .train(frames, 8)
-        )
+        gmm = GMM(components, frames.shape[1], reg_covar=1e-3).train(frames, 8, solver="fast")
     assert gmm
     return gmm

@@ -37,5 +37,6 @@ def train_detector(speech: Sequence[Array], others: Sequence[Array], rng: np.ran
         unspoken += [_cues(sound), _cues(np.concatenate([quiet, sound]))]
     classes = ((_SPEECH_COMPONENTS, spoken), (_NONSPEECH_COMPONENTS, np.concatenate(unspoken)))
     return [
-        GMM(count, frames.shape[1], "full", reg_covar=3e-3).train(examples, 25) for count, examples in classes
+        GMM(count, frames.shape[1], "full", reg_covar=3e-3).train(examples, 25, tolerance=1e-3, solver="fast")
+        for count, examples in classes
     ]

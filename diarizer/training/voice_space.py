@@ -99,8 +99,10 @@ def train_voice_space(takes: list[Take]) -> tuple[VoiceSpace, Array]:
 
 
 def _background(sample: VoiceFeatures) -> Background:
-    shapes = _widened(GMM(_SHAPES, sample.shape().shape[1], "full", reg_covar=1e-3).train(sample.shape(), 15))
-    pitches = _widened(GMM(_PITCHES, sample.ripple.shape[1], reg_covar=1e-2).train(sample.ripple, 10))
+    shapes = GMM(_SHAPES, sample.shape().shape[1], "full", reg_covar=1e-3)
+    shapes = _widened(shapes.train(sample.shape(), 15, tolerance=1e-3, solver="fast"))
+    pitches = GMM(_PITCHES, sample.ripple.shape[1], reg_covar=1e-2)
+    pitches = _widened(pitches.train(sample.ripple, 10, tolerance=1e-3, solver="fast"))
     posteriors = shapes.posteriors(sample.shape())
     posteriors /= posteriors.sum(axis=0) + 1e-9
     means = posteriors.T @ sample.spectral
