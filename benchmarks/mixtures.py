@@ -68,6 +68,7 @@ def resident_megabytes(field):
 
 def run_one(name, covariance, means, frames, whole_call, default_fit):
     warnings.simplefilter("ignore")
+    os.environ["GMMSPEC_COMPILE_AT_ONCE"] = "1"
     # It ends this process. JAX has been seen to hang on two cores.
     signal.alarm(240 if name in ("gmmspec", "sklearn") else 75)
     contender = CONTENDERS[name](covariance, means, frames)

@@ -1,5 +1,6 @@
 """Threads, extreme shapes, memory, growth with N, and the time of a first call."""
 
+import os
 import time
 import warnings
 from functools import partial
@@ -9,6 +10,8 @@ import numpy as np
 from contenders import CONTENDERS
 from mixtures import ROWS, best_seconds, in_new_process, overlapping, print_table, resident_megabytes
 from threadpoolctl import ThreadpoolController
+
+os.environ["GMMSPEC_COMPILE_AT_ONCE"] = "1"  # It is the kernels that are measured here.
 
 
 def ours(covariance, *shape):
