@@ -47,8 +47,6 @@ class Engine:
     threads: int | None = None
     # Whether `auto` tries the GPU first. `tuning.placement` decides that for a job.
     prefers_gpu: bool = False
-    # How often the job will probably call each kernel, from which `auto` judges whether compiling it pays.
-    calls: int = 1
 
     def __post_init__(self) -> None:
         if self.backend != "auto" and self.backend not in BY_NAME:
@@ -64,14 +62,11 @@ class Engine:
 
     def on_cpu(self) -> "Engine":
         """For the work that stays on the host whatever the backend."""
-        return Engine(cpu_backend(self.backend), self.threads, False, self.calls) if self.uses_gpu else self
+        return Engine(cpu_backend(self.backend), self.threads) if self.uses_gpu else self
 
     def with_threads_settled(self) -> "Engine":
         """For a job of many short calls, each of which would otherwise ask the system for its cores again."""
-        return self if self.threads else Engine(self.backend, default_threads(), self.prefers_gpu, self.calls)
-
-    def expecting(self, calls: int) -> "Engine":
-        return Engine(self.backend, self.threads, self.prefers_gpu, max(1, calls))
+        return self if self.threads else Engine(self.backend, default_threads(), self.prefers_gpu)
 
     def thread_count(self, backend: Backend | None = None) -> int:
         return 1 if backend is CUDA else int(self.threads or default_threads())

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gmmspec.backends.engine import BackendName
 from gmmspec.mixture import conversion
+from gmmspec.mixture.em import likely_steps
 from gmmspec.mixture.frames import Frames, is_on_device
 from gmmspec.mixture.gmm import GMM, Seed
 from gmmspec.mixture.maximisation import FORMS, Covariance
@@ -237,16 +238,18 @@ class GaussianMixture(sklearn_mixture.GaussianMixture):  # type: ignore[misc]
         random = None if warm or given else check_random_state(self.random_state)
         first = self.to_gmm() if warm else self._new_gmm(self.n_components, source.dimensions)
         runs, solver = [], first._solver(self.solver, source)
-        for start in range(1 if warm or given else self.n_init):
-            with FitProgress(
-                start, self.max_iter, self.verbose, self.verbose_interval, self.progress
-            ) as report:
-                gmm = first if warm else self._started(first, solver, random)
-                previous = self.lower_bound_ if warm else -np.inf
-                converged = gmm._solve(solver, self.max_iter, self.tol, report, previous)
-                report.finish(converged)
-            runs.append((gmm.history[-1] if gmm.history else -np.inf, converged, gmm))
-            runs = [max(runs, key=lambda run: run[0])]
+        starts, steps = 0 if warm or given else self.n_init, likely_steps(self.max_iter, self.tol)
+        with solver.as_one_job(starts, max(1, starts) * steps):
+            for start in range(max(1, starts)):
+                with FitProgress(
+                    start, self.max_iter, self.verbose, self.verbose_interval, self.progress
+                ) as report:
+                    gmm = first if warm else self._started(first, solver, random)
+                    previous = self.lower_bound_ if warm else -np.inf
+                    converged = gmm._solve(solver, self.max_iter, self.tol, report, previous)
+                    report.finish(converged)
+                runs.append((gmm.history[-1] if gmm.history else -np.inf, converged, gmm))
+                runs = [max(runs, key=lambda run: run[0])]
         self.lower_bound_: float
         self.lower_bound_, self.converged_, best = runs[0]
         self.n_iter_, self.lower_bounds_ = len(best.history), best.history

@@ -1,45 +1,93 @@
 """Putting off a compile until it repays itself. Till then, `auto` runs a kernel's NumPy reference.
 
-A build is compiled when the calls that a job has ahead would take the reference as long as a compile does, or when
-the calls so far in this process have taken it somewhat longer than that. The times are estimates and not
-measurements, so that a program takes the same path on every run.
+A lone call decides for its own build. A job of many calls decides once, for all the builds that it needs, so that it
+never changes course halfway. The times are estimates and not measurements, so that a program takes the same path on
+every run.
 """
 
 import os
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from math import inf
 
-_COMPILE_SECONDS = 0.6
-_PATIENCE_SECONDS = 1.0  # It is longer, because calls in the past only suggest that more will come.
+_BUILD_SECONDS, _BUILDS_PER_JOB = 0.6, 2
+# How long the reference may run in all, before that is taken to show that more calls will come.
+_PATIENCE_SECONDS = 1.0
+# A job that is run again is likely to be compared with its first run, and so should be rounded alike.
+_PATIENCE_WITH_REPEATS = 3.0
+# After a job that has saved the time of a further build, such as that for scoring, a call this long compiles.
+_NOTICEABLE_SECONDS = 0.005
 
-_at_once = ContextVar("at_once", default=False)
-# For each build: the seconds that its reference has taken. They are infinite once it is compiled.
-_spent: dict[Hashable, float] = {}
+
+@dataclass
+class _Account:
+    """The seconds that references have taken for a build, or for a kind of job. They are infinite once it compiles."""
+
+    spent: float = 0.0
+    last_sizes: Hashable = None
+
+
+_builds: dict[Hashable, _Account] = {}
+_kinds: dict[Hashable, _Account] = {}
+_saved_seconds = 0.0
+_job: ContextVar[_Account | None] = ContextVar("job", default=None)
+
+
+@contextmanager
+def _charged_to(account: _Account) -> Iterator[None]:
+    token = _job.set(account)
+    try:
+        yield
+    finally:
+        _job.reset(token)
 
 
 @contextmanager
 def compiling_at_once() -> Iterator[None]:
     """Have `auto` compile even for small calls, so that not even rounding depends on what the cache holds."""
-    token = _at_once.set(True)
-    try:
+    with _charged_to(_Account(inf)):
         yield
-    finally:
-        _at_once.reset(token)
 
 
-def is_put_off(
-    build: Hashable, is_cached: Callable[[], bool], seconds: Callable[[], float], calls: int
-) -> bool:
-    """Whether the reference should take this call, the first of about `calls` that each take it so many seconds."""
-    spent = _spent.get(build)
-    if spent == inf:
+def as_one_job(kind: Hashable, sizes: Hashable, seconds: Callable[[], float]) -> AbstractContextManager[None]:
+    """Decide for all the calls within. They would take the references so many `seconds`.
+
+    Jobs of one `kind` need the same builds, and those that also have the same `sizes` count as repeats.
+    """
+    global _saved_seconds
+    account = _job.get() or _kinds.setdefault(kind, _Account())
+    if account.spent < inf:
+        patience = _PATIENCE_WITH_REPEATS if sizes == account.last_sizes else _PATIENCE_SECONDS
+        saving = seconds() - _BUILDS_PER_JOB * _BUILD_SECONDS
+        _saved_seconds += max(saving, 0)
+        if saving >= 0 or account.spent >= patience:
+            account.spent = inf
+        account.last_sizes = sizes
+    return _charged_to(account)
+
+
+def _repays_alone(spent: float, needed: float) -> bool:
+    global _saved_seconds
+    if needed >= _BUILD_SECONDS or spent >= _PATIENCE_SECONDS:
+        return True
+    if needed < _NOTICEABLE_SECONDS or _saved_seconds < _BUILD_SECONDS:
         return False
-    if _at_once.get() or os.environ.get("GMMSPEC_COMPILE_AT_ONCE") or (spent is None and is_cached()):
-        _spent[build] = inf
+    _saved_seconds -= _BUILD_SECONDS
+    return True
+
+
+def is_put_off(build: Hashable, is_cached: Callable[[], bool], seconds: Callable[[], float]) -> bool:
+    """Whether the reference should take this call, for which it needs so many seconds."""
+    if (own := _builds.get(build)) is None:
+        own = _builds[build] = _Account(inf if is_cached() else 0.0)
+    if own.spent == inf:
         return False
-    spent, each = spent or 0.0, seconds()
-    repays = calls * each >= _COMPILE_SECONDS or spent >= _PATIENCE_SECONDS
-    _spent[build] = inf if repays else spent + each
-    return not repays
+    job, needed = _job.get(), seconds()
+    repays = job.spent == inf if job else _repays_alone(own.spent, needed)
+    if repays or os.environ.get("GMMSPEC_COMPILE_AT_ONCE"):
+        own.spent = inf
+        return False
+    (job or own).spent += needed
+    return True

@@ -31,7 +31,7 @@ def run_best(
             key = (problem or kernel.problem_of(values)).bucket()
             ranking = choose.choose(kernel, backend, key, count).ranking
         may_wait = engine.backend == "auto" and backend is OPENMP
-        return run_first_usable(kernel, backend, count, ranking, values, engine.calls if may_wait else 0)
+        return run_first_usable(kernel, backend, count, ranking, values, may_wait)
 
     return engine.run(job, kernel.backends, kernel, kernel.tested)
 
@@ -42,11 +42,11 @@ def run_first_usable(
     threads: int,
     ranking: Sequence[Variant],
     values: Values,
-    calls: int = 0,
+    may_wait: bool = False,
 ) -> Any:
     """Raises BackendError if no variant of the ranking can be used.
 
-    Given how many `calls` like this one are to come, the reference may stand in for a variant that is not compiled.
+    If it `may_wait`, the reference can stand in for a variant that is not compiled.
     """
     if backend is NUMPY:
         return kernel.execute(backend, ranking[0], threads, values, False)
@@ -58,7 +58,7 @@ def run_first_usable(
             continue
         if kernel.is_accurate and not kernel.is_accurate(variant, values):
             continue
-        if calls and _is_put_off(kernel, variant, values, calls):
+        if may_wait and _is_put_off(kernel, variant, values):
             return kernel.execute(NUMPY, REFERENCE, threads, values, False)
         if not is_trusted and (fault := _fault(kernel, backend, variant, threads, values)):
             faults[variant.name] = fault
@@ -75,14 +75,14 @@ def run_first_usable(
     raise error(f"no {backend.name} variant works for {kernel.problem_of(values)}: {cause}")
 
 
-def _is_put_off(kernel: Declaration, variant: Variant, values: Values, calls: int) -> bool:
+def _is_put_off(kernel: Declaration, variant: Variant, values: Values) -> bool:
     if kernel.reference_seconds is None:
         return False
     template, specialization = kernel.template_of(OPENMP, variant), kernel.signature.specialization(values)
     is_cached = partial(template.is_cached, kernel.signature, variant, specialization)
     # Several kernels can share a build, and then they pay for it together.
     build = (template.path, variant, specialization)
-    return deferral.is_put_off(build, is_cached, partial(kernel.reference_seconds, values), calls)
+    return deferral.is_put_off(build, is_cached, partial(kernel.reference_seconds, values))
 
 
 def _fault(

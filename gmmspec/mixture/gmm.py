@@ -15,7 +15,7 @@ from gmmspec.backends.engine import BackendName, Engine
 from gmmspec.files import FilePath, load_arrays, save_arrays
 from gmmspec.mixture import passes
 from gmmspec.mixture.conversion import check_sizes, mixture_from, public_shape
-from gmmspec.mixture.em import iterate
+from gmmspec.mixture.em import iterate, likely_steps
 from gmmspec.mixture.frames import Frames
 from gmmspec.mixture.maximisation import Covariance
 from gmmspec.mixture.parameters import Mixture
@@ -154,9 +154,10 @@ class GMM:
         if source.count < self.components:
             raise ValueError(f"fewer frames ({source.count}) than components ({self.components})")
         chosen = self._solver(solver, source)
-        if self._parameters is None:
-            self._parameters = chosen.start("kmeans", _random_state(self.seed), given={})
-        self._solve(chosen, iterations, tolerance, progress)
+        with chosen.as_one_job(int(self._parameters is None), likely_steps(iterations, tolerance)):
+            if self._parameters is None:
+                self._parameters = chosen.start("kmeans", _random_state(self.seed), given={})
+            self._solve(chosen, iterations, tolerance, progress)
         return self
 
     def _solver(self, name: SolverName, source: Source) -> Solver:
@@ -174,7 +175,7 @@ class GMM:
         previous: float = -np.inf,
     ) -> bool:
         """Run EM from the present parameters, and return whether it converged."""
-        steps = solver.steps(self._mixture, min(iterations, 20) if tolerance else iterations)
+        steps = solver.steps(self._mixture, likely_steps(iterations, tolerance))
         self.history = []
 
         def step() -> float:

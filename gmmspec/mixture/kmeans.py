@@ -1,15 +1,27 @@
 """k-means, drawing random numbers as scikit-learn does, so that one seed gives one start in both."""
 
+from math import log
+
 import numpy as np
 
 from gmmspec.backends.engine import Engine
 from gmmspec.mixture.frames import Frames
-from gmmspec.mixture.kernels.distances import PACK, TILE, TRY_CENTRES, padded
-from gmmspec.mixture.kernels.lloyd import ASSIGN, unknown_bounds
+from gmmspec.mixture.kernels.distances import PACK, TILE, TRY_CENTRES, padded, seconds_of_trying
+from gmmspec.mixture.kernels.lloyd import ASSIGN, seconds_of_step, unknown_bounds
 from gmmspec.types import Array
 
-_USUAL_STEPS, _MOST_STEPS = 30, 300
+_USUAL_STEPS, _MOST_STEPS = 60, 300
 _CENTRES_PER_GROUP = 32
+
+
+def _tries(count: int) -> int:
+    return 2 + int(log(count))
+
+
+def reference_seconds(count: int, dimensions: int, frames: int) -> float:
+    """Roughly the time of seeding and refining so many centres in NumPy."""
+    seeding = count * seconds_of_trying(_tries(count), dimensions, frames)
+    return seeding + _USUAL_STEPS * seconds_of_step(count, dimensions, frames)
 
 
 def _groups(centres: Array) -> Array:
@@ -34,9 +46,8 @@ class KMeans:
 
     def seed(self, count: int, random: "np.random.RandomState") -> Array:
         """Greedy k-means++: the indices of `count` well-spread frames."""
-        frames, tries = self._frames, 2 + int(np.log(count))
-        engine = self._engine.expecting(count)
-        tiles = PACK.run(engine, frames, self._origin)
+        frames, tries = self._frames, _tries(count)
+        tiles = PACK.run(self._engine, frames, self._origin)
         closest = np.full(padded(len(frames)), np.inf, frames.dtype)
         trials, chosen = np.zeros((tries, len(closest)), frames.dtype), np.empty(count, np.int64)
         if frames.weights is None:
@@ -45,7 +56,9 @@ class KMeans:
             candidates = np.array([random.choice(len(frames), p=frames.weights / frames.weights.sum())])
         for index in range(count):
             centres = np.ascontiguousarray(frames[candidates].to_numpy() - self._origin)
-            potentials = TRY_CENTRES.run(engine, frames, tiles, centres, closest, trials[: len(centres)])
+            potentials = TRY_CENTRES.run(
+                self._engine, frames, tiles, centres, closest, trials[: len(centres)]
+            )
             best = potentials.sum(axis=1).argmin()
             chosen[index], closest[:] = candidates[best], trials[best]
             if index + 1 == count:
@@ -74,8 +87,7 @@ class KMeans:
         labels, bounds = np.full(len(frames), count, np.int32), unknown_bounds(groups.max() + 1, frames)
         # The centres and their drifts change in place, so that the calls of the kernel are set up only once.
         centres, drifts = centres - self._origin, np.zeros(count)
-        engine = self._engine.expecting(_USUAL_STEPS)
-        assign = ASSIGN.repeated(engine, frames, self._origin, centres, groups, drifts, labels, bounds)
+        assign = ASSIGN.repeated(self._engine, frames, self._origin, centres, groups, drifts, labels, bounds)
         sums, least_weight, settled = np.zeros((count, frames.dimensions + 1)), 0.0, False
         for step in range(_MOST_STEPS + 1):
             changes, moved = assign()

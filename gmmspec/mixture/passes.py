@@ -48,7 +48,7 @@ def engine_for_fit(
 ) -> Engine:
     """Decide once where a whole fit runs. Unless its passes run on other machines, a long one is tuned first."""
     kernel = STATISTICS[problem.form]
-    engine = _placed(engine, kernel, problem, passes, frames).expecting(passes)
+    engine = _placed(engine, kernel, problem, passes, frames)
     if is_local:
         engine = engine.with_threads_settled()
         tune_if_worthwhile(engine, kernel, problem, passes)

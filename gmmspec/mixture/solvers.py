@@ -1,19 +1,22 @@
 """The two ways to a fitted mixture. They differ in their start and in their steps, and share the one EM loop."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from math import ceil, log
 from typing import Any, Literal
 
 import numpy as np
 
-from gmmspec.mixture import passes
+from gmmspec.kernel import deferral
+from gmmspec.mixture import kmeans, passes
 from gmmspec.mixture.em import iterate
 from gmmspec.mixture.frames import Frames
+from gmmspec.mixture.kernels.reference import seconds_of_pass
 from gmmspec.mixture.maximisation import FORMS, blend, topped_up
 from gmmspec.mixture.merging import merged_down
 from gmmspec.mixture.parameters import Mixture
-from gmmspec.mixture.sources import Source, drawn_evenly
+from gmmspec.mixture.sources import LEAST_SAMPLE, Source, drawn_evenly
 from gmmspec.mixture.start import Start, starting_mixture
 from gmmspec.mixture.statistics import Statistics
 from gmmspec.mixture.steps import DensePasses, ExtrapolatedSteps, Gather, PlainSteps, Recipe
@@ -24,8 +27,6 @@ SolverName = Literal["em", "fast"]
 # Those fields of a `Mixture` that the user has given for the start.
 Given = Mapping[str, Any]
 
-# A cluster with 0.1% of the frames has 16 in such a sample, and is missing from one sample in millions.
-_LEAST_SAMPLE = 16_384
 _MOST_GROWTH = 5  # From one sample to the next.
 _MOST_SPARES = 16  # Beyond some dozens of components, a few misplaced ones hardly show.
 _USUAL_EARLY_STEPS, _MOST_EARLY_STEPS = 10, 100
@@ -40,6 +41,16 @@ class Solver:
         self._source, self._components, self._recipe = source, components, recipe
         # For work on this machine. Other machines choose their own threads.
         self._here = recipe._replace(engine=recipe.engine.with_threads_settled())
+
+    def as_one_job(self, starts: int, steps: int) -> AbstractContextManager[None]:
+        """Within it, a fit of so many starts and about so many steps compiles either all that it needs or nothing."""
+        source, form = self._source, FORMS[self._recipe.covariance]
+        sizes = (self._components, source.dimensions, source.count)
+
+        def seconds() -> float:
+            return starts * kmeans.reference_seconds(*sizes) + steps * seconds_of_pass(form, *sizes)
+
+        return deferral.as_one_job((form, source.dimensions, source.dtype), sizes, seconds)
 
     def start(self, method: Start, random: "np.random.RandomState", given: Given) -> Mixture:
         return self._start_from(self._source.sample(random), method, random, given)
@@ -109,7 +120,7 @@ class FastSolver(Solver):
     def _sample_sizes(self, available: int) -> list[int]:
         """They grow by one factor, and stop that factor short of all the frames."""
         # With fewer frames than parameters, components settle on noise, and later steps cannot free them.
-        least, total = max(_LEAST_SAMPLE, self._parameter_count), self._source.count
+        least, total = max(LEAST_SAMPLE, self._parameter_count), self._source.count
         if 2 * least > total:
             return []
         count = ceil(log(total / least, _MOST_GROWTH))

@@ -13,6 +13,8 @@ from gmmspec.types import Array
 
 Data = ArrayLike | Frames | Iterable[ArrayLike | Frames]
 
+# A cluster with 0.1% of the frames has 16 in such a sample, and is missing from one sample in millions.
+LEAST_SAMPLE = 16_384
 _CONVERTED_VALUES = 2**21  # An array of another type is converted this much at a time.
 _SAMPLE_BYTES = 2**28  # Data that is not in memory gets its starting parameters from this much of it.
 

@@ -16,6 +16,7 @@ from gmmspec.mixture.kmeans import KMeans
 from gmmspec.mixture.maximisation import FORMS, Covariance, estimate
 from gmmspec.mixture.parameters import Form, Mixture
 from gmmspec.mixture.passes import accumulate
+from gmmspec.mixture.sources import LEAST_SAMPLE, drawn_evenly
 from gmmspec.mixture.statistics import Statistics
 from gmmspec.types import Array
 
@@ -23,6 +24,7 @@ Start = Literal["kmeans", "k-means++", "random", "random_from_data"]
 # A component's number, and frames that belong to it in proportion to their weights.
 Members = Callable[[], Iterator[tuple[int, Frames]]]
 
+_FRAMES_PER_SEED = 8
 _ROUGH = 1e-3  # The mean squared movement of the centres at which a rough k-means stops, over the variance.
 
 
@@ -123,7 +125,10 @@ def starting_mixture(
     reg_covar: float,
     rough: bool = False,
 ) -> Mixture:
-    """A mixture of `count` components, by one of scikit-learn's four methods. If `rough`, k-means stops sooner."""
+    """A mixture of `count` components, by one of scikit-learn's four methods.
+
+    If `rough`, k-means takes its seeds from a sample, and stops sooner.
+    """
     form = FORMS[covariance]
     mean, variance = _mean_and_variance(
         frames, engine, Problem(form, frames.dtype.name, count, frames.dimensions, len(frames))
@@ -132,13 +137,17 @@ def starting_mixture(
         members = _at_random(frames, count, random)
         return _from_members(members, mean.repeat(count, axis=0), frames, engine, covariance, reg_covar)
     if method == "random_from_data":
-        chosen = _draw_frames(frames, count, random)
+        seeds = frames[_draw_frames(frames, count, random)]
     else:
         # Squared distances must neither overflow nor vanish.
         wide = frames if 1e-24 < variance < 1e24 else Frames(frames.to_numpy().astype(float), frames.weights)
-        kmeans = KMeans(wide, mean[0], engine)
-        chosen = kmeans.seed(count, random)
-    centres = frames[chosen].to_numpy().astype(float, order="C")
+        kmeans, seeded_from = KMeans(wide, mean[0], engine), max(LEAST_SAMPLE, _FRAMES_PER_SEED * count)
+        if rough and len(frames) > 2 * seeded_from:  # Each seed costs a pass over these.
+            few = drawn_evenly(wide, seeded_from, random)
+            seeds = few[KMeans(few, mean[0], engine).seed(count, random)]
+        else:
+            seeds = frames[kmeans.seed(count, random)]
+    centres = seeds.to_numpy().astype(float, order="C")
     if method == "kmeans":
         centres, labels = kmeans.refine(centres, tolerance=(_ROUGH * count if rough else 1e-4) * variance)
         return _from_members(_by_label(frames, labels, count), centres, frames, engine, covariance, reg_covar)

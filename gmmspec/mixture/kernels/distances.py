@@ -15,7 +15,7 @@ from gmmspec.kernel import Constant, In, InOut, Kernel, Launch, Out, Problem, Si
 from gmmspec.mixture.frames import Frames
 from gmmspec.mixture.kernels.arguments import FramesIn
 from gmmspec.mixture.kernels.openmp import short_calls
-from gmmspec.mixture.kernels.reference import seconds_of
+from gmmspec.mixture.kernels.reference import of_sizes, seconds_of
 from gmmspec.types import Array
 
 TILE = 192
@@ -94,6 +94,10 @@ def _try_centres_in_numpy(
         trials[:, where] = np.minimum(distances, closest[where])
         weighted[:, where] = trials[:, where] * weights
     return np.asarray(weighted.reshape(len(candidates), -1, TILE).sum(axis=2))
+
+
+def seconds_of_trying(candidates: int, dimensions: int, frames: int) -> float:
+    return seconds_of(40, frames * (1 + candidates) * (10 + dimensions))
 
 
 # The host's side of the template
@@ -181,7 +185,5 @@ TRY_CENTRES = Kernel(
     shapes=_SHAPES,
     version=1,
     tested=True,
-    reference_seconds=lambda sizes: seconds_of(
-        40, sizes["padded"] * (1 + sizes["components"]) * (10 + 2 * sizes["dimensions"])
-    ),
+    reference_seconds=of_sizes(seconds_of_trying),
 )

@@ -115,7 +115,7 @@ def _statistics_kernel(form: Form) -> Kernel:
         version=_VERSION,
         tested=True,
         is_accurate=is_accurate,
-        reference_seconds=reference.seconds_of_pass,
+        reference_seconds=reference.of_sizes(partial(reference.seconds_of_pass, form)),
         first_check=lambda values: example(_small_example(form, values), values["real"]),
     )
 
@@ -170,7 +170,7 @@ def _scores_kernel(form: Form) -> Kernel:
         tested=True,
         admits=admits,
         is_accurate=is_accurate,
-        reference_seconds=partial(reference.seconds_of_pass, share=0.5),
+        reference_seconds=reference.of_sizes(partial(reference.seconds_of_pass, form, share=0.5)),
         first_check=lambda values: example(_small_example(form, values), values["real"]),
     )
 

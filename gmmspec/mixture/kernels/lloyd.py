@@ -10,7 +10,7 @@ from gmmspec.mixture.frames import Frames
 from gmmspec.mixture.kernels.arguments import FramesIn
 from gmmspec.mixture.kernels.distances import kmeans_templates, padded
 from gmmspec.mixture.kernels.openmp import short_calls
-from gmmspec.mixture.kernels.reference import seconds_of
+from gmmspec.mixture.kernels.reference import of_sizes, seconds_of
 from gmmspec.types import Array
 
 _BLOCK_VALUES = 2**15  # In NumPy.
@@ -52,6 +52,10 @@ def _assign_in_numpy(
         np.add.at(changes, nearest[moved], sums)
         before[:], moves = nearest, moves + len(moved)
     return changes[:-1], np.asarray(moves, float)
+
+
+def seconds_of_step(count: int, dimensions: int, frames: int) -> float:
+    return seconds_of(25, frames * (20 + 3 * (count + dimensions)))
 
 
 def _assign(
@@ -107,7 +111,5 @@ ASSIGN = Kernel(
     shapes=[(16, 19, 200_000)],
     version=2,
     tested=True,
-    reference_seconds=lambda sizes: seconds_of(
-        25, sizes["frame_count"] * (20 + 3 * (sizes["components"] + sizes["dimensions"]))
-    ),
+    reference_seconds=of_sizes(seconds_of_step),
 )

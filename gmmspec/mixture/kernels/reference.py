@@ -1,6 +1,6 @@
 """The passes in plain NumPy, in float64, a block of frames at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from gmmspec.kernel import Values
 from gmmspec.mixture.frames import Frames
-from gmmspec.mixture.parameters import Mixture
+from gmmspec.mixture.parameters import Form, Mixture
 from gmmspec.mixture.precision import anchors_for, needs_centring
 from gmmspec.mixture.statistics import Statistics
 from gmmspec.types import FLOAT64, Array
@@ -138,11 +138,14 @@ def seconds_of(steps: float, values: float, flops: float = 0) -> float:
     return 3e-6 * steps + 1e-9 * values + flops / 4e10
 
 
-def seconds_of_pass(values: Values, share: float = 1) -> float:
+def of_sizes(seconds: Callable[[int, int, int], float]) -> Callable[[Values], float]:
+    """A function of M, D and N, as the `reference_seconds` of a kernel."""
+    return lambda values: seconds(values["components"], values["dimensions"], values["frame_count"])
+
+
+def seconds_of_pass(form: Form, components: int, dimensions: int, frames: int, share: float = 1) -> float:
     """Roughly that of `accumulate`, or of a pass that does a `share` of its work."""
-    mixture, count, dimensions = values["mixture"], values["frame_count"], values["dimensions"]
-    pairs = count * values["components"]
-    if _can_expand(mixture):
-        return share * seconds_of(40, 8 * (pairs + count * dimensions), 8 * pairs * dimensions)
-    products = 0 if mixture.form == "diag" else 4 * pairs * dimensions**2
-    return share * seconds_of(20 + 12 * values["components"], pairs * (20 + 5 * dimensions), products)
+    pairs = frames * components
+    if form == "diag":
+        return share * seconds_of(40, 8 * (pairs + frames * dimensions), 8 * pairs * dimensions)
+    return share * seconds_of(20 + 12 * components, pairs * (20 + 5 * dimensions), 4 * pairs * dimensions**2)

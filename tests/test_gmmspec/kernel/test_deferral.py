@@ -51,6 +51,24 @@ def test_many_short_calls_compile_in_the_end_and_a_later_process_uses_that_at_on
     assert run("print(np.array_equal(start().score(x[:999]), start('openmp').score(x[:999])))") == ["True"]
 
 
+def test_a_large_fit_compiles_even_what_it_calls_on_a_sample_and_pays_for_scoring_too(run):
+    lines = (
+        "GMM(8, 5, 'full').train(x, 25, solver='fast').score(x[:50_000])",
+        "print(*sorted(set(builds())))",
+    )
+    assert run(*lines) == ["accumulate factorise kmeans score"]
+
+
+def test_a_fit_and_its_repeat_are_equal_whenever_the_compile_comes(run):
+    assert run(
+        "for count in range(30_000, 30_012):",
+        "    first, again = (GMM(8, 5).train(x[:count], solver='fast').means for _ in range(2))",
+        "    assert np.array_equal(first, again)",
+        "    assert count > 30_000 or not builds()",
+        "print(builds())",
+    ) == ["['accumulate', 'kmeans']"]
+
+
 @pytest.mark.parametrize(
     "call", ["start('openmp').score(x[:9])", "with gmmspec.compiling_at_once(): start().score(x[:9])"]
 )
