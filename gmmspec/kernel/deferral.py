@@ -12,11 +12,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from math import inf
 
-_BUILD_SECONDS, _BUILDS_PER_JOB = 0.6, 2
-# How long the reference may run in all, before that is taken to show that more calls will come.
-_PATIENCE_SECONDS = 1.0
-# A job that is run again is likely to be compared with its first run, and so should be rounded alike.
-_PATIENCE_WITH_REPEATS = 3.0
+_BUILD_SECONDS = 0.6
+_JOB_SECONDS = 4 * _BUILD_SECONDS  # The compiles of a whole job.
 # After a job that has saved the time of a further build, such as that for scoring, a call this long compiles.
 _NOTICEABLE_SECONDS = 0.005
 
@@ -59,8 +56,9 @@ def as_one_job(kind: Hashable, sizes: Hashable, seconds: Callable[[], float]) ->
     global _saved_seconds
     account = _job.get() or _kinds.setdefault(kind, _Account())
     if account.spent < inf:
-        patience = _PATIENCE_WITH_REPEATS if sizes == account.last_sizes else _PATIENCE_SECONDS
-        saving = seconds() - _BUILDS_PER_JOB * _BUILD_SECONDS
+        # A job that is run again is likely to be compared with its first run, and so should be rounded alike.
+        patience = 2 * _JOB_SECONDS if sizes == account.last_sizes else _JOB_SECONDS
+        saving = seconds() - _JOB_SECONDS
         _saved_seconds += max(saving, 0)
         if saving >= 0 or account.spent >= patience:
             account.spent = inf
@@ -70,7 +68,7 @@ def as_one_job(kind: Hashable, sizes: Hashable, seconds: Callable[[], float]) ->
 
 def _repays_alone(spent: float, needed: float) -> bool:
     global _saved_seconds
-    if needed >= _BUILD_SECONDS or spent >= _PATIENCE_SECONDS:
+    if spent + needed >= _BUILD_SECONDS:
         return True
     if needed < _NOTICEABLE_SECONDS or _saved_seconds < _BUILD_SECONDS:
         return False

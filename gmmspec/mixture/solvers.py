@@ -1,7 +1,7 @@
 """The two ways to a fitted mixture. They differ in their start and in their steps, and share the one EM loop."""
 
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from math import ceil, log
 from typing import Any, Literal
@@ -15,8 +15,9 @@ from gmmspec.mixture.frames import Frames
 from gmmspec.mixture.kernels.reference import seconds_of_pass
 from gmmspec.mixture.maximisation import FORMS, blend, topped_up
 from gmmspec.mixture.merging import merged_down
-from gmmspec.mixture.parameters import Mixture
-from gmmspec.mixture.sources import LEAST_SAMPLE, Source, drawn_evenly
+from gmmspec.mixture.parameters import Mixture, flops_per_frame
+from gmmspec.mixture.samples import LEAST_SAMPLE, Sampler
+from gmmspec.mixture.sources import Source
 from gmmspec.mixture.start import Start, starting_mixture
 from gmmspec.mixture.statistics import Statistics
 from gmmspec.mixture.steps import DensePasses, ExtrapolatedSteps, Gather, PlainSteps, Recipe
@@ -29,6 +30,9 @@ Given = Mapping[str, Any]
 
 _MOST_GROWTH = 5  # From one sample to the next.
 _MOST_SPARES = 16  # Beyond some dozens of components, a few misplaced ones hardly show.
+# With fewer components than this, one wrong merge can decide the fit, so a start without spares is tried as well.
+_MANY_COMPONENTS = 16
+_FLOPS_OF_A_LARGE_PASS = 2e9
 _USUAL_EARLY_STEPS, _MOST_EARLY_STEPS = 10, 100
 # Early steps end when one gains less than this, or less than this share of what a fit to the sample gains from noise.
 _EARLY_TOLERANCE, _SHARE_OF_NOISE = 1e-3, 0.02
@@ -97,19 +101,29 @@ class FastSolver(Solver):
         spreads = {"diag": components * dimensions, "full": components * cells, "tied": cells}
         self._parameter_count = components * dimensions + spreads[form]
 
+    def as_one_job(self, starts: int, steps: int) -> AbstractContextManager[None]:
+        # Rounding can steer a fit to a sample towards another optimum, and one seed should give one fit.
+        if self._sample_sizes(self._source.count):
+            return deferral.compiling_at_once()
+        return super().as_one_job(starts, steps)
+
     def start(self, method: Start, random: "np.random.RandomState", given: Given) -> Mixture:
         """A mixture that has been fitted to the largest sample, if the frames are enough to be worth sampling."""
-        frames = self._source.sample(random)
-        sizes = self._sample_sizes(len(frames))
-        sample = drawn_evenly(frames, sizes[0], random) if sizes else frames
-        if given or len(sample) < 4 * self._components * self._least_frames:
-            mixture = self._start_from(sample, method, random, given)
-        else:
-            mixture = self._start_with_spares(sample, method, random)
-        for size in sizes:
-            sample = sample if size == sizes[0] else drawn_evenly(frames, size, random)
-            mixture = self._after_early_steps(sample, mixture)
-        return mixture
+        frames, count = self._source.sample(random), self._components
+        flops = len(frames) * flops_per_frame(FORMS[self._recipe.covariance], count, frames.dimensions)
+        # Without reg_covar, a component can collapse in a sample, or among spares, that would not otherwise.
+        with suppress(np.linalg.LinAlgError):
+            if sizes := self._sample_sizes(len(frames)):
+                return self._start_on_samples(
+                    Sampler(frames, self._here.engine), sizes, method, random, given
+                )
+            if (
+                flops >= _FLOPS_OF_A_LARGE_PASS
+                and count >= _MANY_COMPONENTS
+                and self._has_spares(frames, given)
+            ):
+                return self._start_with_spares(frames, method, random)
+        return self._start_from(frames, method, random, given)
 
     def steps(self, mixture: Mixture, count: int) -> PlainSteps:
         recipe = self._placed(self._source, mixture, count)
@@ -127,13 +141,31 @@ class FastSolver(Solver):
         sizes = (round(least * (total / least) ** (index / count)) for index in range(count))
         return sorted({min(size, available) for size in sizes})
 
+    def _has_spares(self, frames: Frames, given: Given) -> bool:
+        return not given and len(frames) >= 4 * self._components * self._least_frames
+
+    def _start_on_samples(
+        self, sampler: Sampler, sizes: list[int], method: Start, random: "np.random.RandomState", given: Given
+    ) -> Mixture:
+        sample, starts = sampler.draw(sizes[0], random), []
+        if self._has_spares(sample, given):
+            starts.append(self._start_with_spares(sample, method, random))
+        if not starts or self._components < _MANY_COMPONENTS:
+            starts.append(self._start_from(sample, method, random, given))
+        _, mixture = max((self._early_fit(sample, start) for start in starts), key=lambda fit: fit[0])
+        for size in sizes[1:]:
+            _, mixture = self._early_fit(sampler.draw(size, random), mixture)
+        return mixture
+
     def _start_with_spares(self, sample: Frames, method: Start, random: "np.random.RandomState") -> Mixture:
         """With spare components no cluster goes without one, and a few steps show which are needed least."""
         spares = min(max(2, self._components // 2), _MOST_SPARES)
         mixture = starting_mixture(sample, self._components + spares, method, random, *self._here, rough=True)
-        return merged_down(self._after_early_steps(sample, mixture, slack=2), self._components)
+        _, mixture = self._early_fit(sample, mixture, slack=2)
+        return merged_down(mixture, self._components)
 
-    def _after_early_steps(self, sample: Frames, mixture: Mixture, slack: float = 1) -> Mixture:
+    def _early_fit(self, sample: Frames, mixture: Mixture, slack: float = 1) -> tuple[float, Mixture]:
+        """The log-likelihood and the mixture after steps on a sample, to `slack` times the usual tolerance."""
         source = Source(sample)
         recipe = self._placed(source, mixture, _USUAL_EARLY_STEPS)
         one_pass = _passes_over(source, mixture, recipe)
@@ -141,13 +173,11 @@ class FastSolver(Solver):
         def gather(mixture: Mixture, anchors: Array | None) -> Statistics:
             return topped_up(one_pass(mixture, anchors), mixture, self._least_frames / len(sample))
 
-        steps, noise = (
-            ExtrapolatedSteps(mixture, gather, source.dtype, recipe),
-            self._parameter_count / len(sample),
-        )
-        tolerance = slack * max(_EARLY_TOLERANCE, _SHARE_OF_NOISE * noise)
-        iterate(steps, _MOST_EARLY_STEPS, [], tolerance, last_gain=steps.last_gain)
-        return steps.mixture
+        steps = ExtrapolatedSteps(mixture, gather, source.dtype, recipe)
+        tolerance = slack * max(_EARLY_TOLERANCE, _SHARE_OF_NOISE * self._parameter_count / len(sample))
+        history: list[float] = []
+        iterate(steps, _MOST_EARLY_STEPS, history, tolerance, last_gain=steps.last_gain)
+        return history[-1], steps.mixture
 
 
 def _passes_over(source: Source, mixture: Mixture, recipe: Recipe) -> Gather:

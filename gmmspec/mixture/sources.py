@@ -13,8 +13,6 @@ from gmmspec.types import Array
 
 Data = ArrayLike | Frames | Iterable[ArrayLike | Frames]
 
-# A cluster with 0.1% of the frames has 16 in such a sample, and is missing from one sample in millions.
-LEAST_SAMPLE = 16_384
 _CONVERTED_VALUES = 2**21  # An array of another type is converted this much at a time.
 _SAMPLE_BYTES = 2**28  # Data that is not in memory gets its starting parameters from this much of it.
 
@@ -33,24 +31,9 @@ def as_frames(data: ArrayLike | Frames) -> Frames:
     return data if isinstance(data, Frames) else Frames(data)
 
 
-def _one_of_each_stretch(total: float, count: int, random: "np.random.RandomState") -> Array:
+def one_of_each_stretch(total: float, count: int, random: "np.random.RandomState") -> Array:
     """A random point in each of `count` equal stretches from 0 to `total`. No order of the data can mislead it."""
     return np.asarray((np.arange(count) + random.random_sample(count)) * (total / count))
-
-
-def drawn_evenly(frames: Frames, count: int, random: "np.random.RandomState") -> Frames:
-    """A copy of `count` frames, without weights. Each frame's chance is in proportion to its weight."""
-    if frames.weights is None:
-        rows = _one_of_each_stretch(len(frames), count, random).astype(np.int64)
-    else:
-        running = frames.weights.cumsum()
-        if not running[-1] > 0:
-            raise ValueError("the frame weights are all zero")
-        rows = np.searchsorted(running, _one_of_each_stretch(running[-1], count, random), side="right")
-    values = frames[np.minimum(rows, len(frames) - 1)].to_numpy()
-    if not np.isfinite(values).all():
-        frames.require_finite()  # It names the row as the user numbers it.
-    return Frames(values)
 
 
 class Source:
@@ -184,9 +167,7 @@ class DaskSource(Source):
         rows: slice | Array = slice(None)
         if self._share_that_fits < 1:
             count = max(1, int(self._share_that_fits * self.count))
-            rows = np.minimum(
-                _one_of_each_stretch(self.count, count, random).astype(np.int64), self.count - 1
-            )
+            rows = np.minimum(one_of_each_stretch(self.count, count, random).astype(np.int64), self.count - 1)
         weights = None if self._block_weights is None else self._block_weights[rows].compute()
         return Frames(self._array[rows].compute(), weights)
 

@@ -16,7 +16,7 @@ from gmmspec.mixture.kmeans import KMeans
 from gmmspec.mixture.maximisation import FORMS, Covariance, estimate
 from gmmspec.mixture.parameters import Form, Mixture
 from gmmspec.mixture.passes import accumulate
-from gmmspec.mixture.sources import LEAST_SAMPLE, drawn_evenly
+from gmmspec.mixture.samples import LEAST_SAMPLE, Sampler
 from gmmspec.mixture.statistics import Statistics
 from gmmspec.types import Array
 
@@ -143,7 +143,7 @@ def starting_mixture(
         wide = frames if 1e-24 < variance < 1e24 else Frames(frames.to_numpy().astype(float), frames.weights)
         kmeans, seeded_from = KMeans(wide, mean[0], engine), max(LEAST_SAMPLE, _FRAMES_PER_SEED * count)
         if rough and len(frames) > 2 * seeded_from:  # Each seed costs a pass over these.
-            few = drawn_evenly(wide, seeded_from, random)
+            few = Sampler(wide, engine).draw(seeded_from, random)
             seeds = few[KMeans(few, mean[0], engine).seed(count, random)]
         else:
             seeds = frames[kmeans.seed(count, random)]

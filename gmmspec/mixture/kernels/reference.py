@@ -55,6 +55,13 @@ def _normalise(log_densities: Array) -> tuple[Array, Array]:
 
 
 def _add_moments(sums: Statistics, m: int, x: Array, responsibilities: Array) -> None:
+    if (
+        sums.form != "diag"
+    ):  # Its products are dear, so frames whose share is far below any rounding are left out.
+        counted = ~(responsibilities < 1e-30 * responsibilities.max())
+        x, responsibilities = (
+            (x, responsibilities) if counted.all() else (x[counted], responsibilities[counted])
+        )
     offsets = x - sums.anchors[m]
     sums.counts[m] += responsibilities.sum()
     sums.first[m] += responsibilities @ offsets
@@ -148,4 +155,8 @@ def seconds_of_pass(form: Form, components: int, dimensions: int, frames: int, s
     pairs = frames * components
     if form == "diag":
         return share * seconds_of(40, 8 * (pairs + frames * dimensions), 8 * pairs * dimensions)
-    return share * seconds_of(20 + 12 * components, pairs * (20 + 5 * dimensions), 4 * pairs * dimensions**2)
+    return share * seconds_of(
+        20 + 12 * components,
+        pairs * (20 + 5 * dimensions) + components * dimensions**2,
+        4 * pairs * dimensions**2,
+    )

@@ -37,7 +37,7 @@ def test_small_fits_of_many_widths_compile_nothing_and_agree_with_scikit_learn(r
 
 
 def test_a_long_job_compiles_before_its_first_step(run):
-    assert run("start().train(x, 50, progress=lambda step, _: step == 1 and print(builds()))") == [
+    assert run("start().train(x, 100, progress=lambda step, _: step == 1 and print(builds()))") == [
         "['accumulate']"
     ]
 
@@ -61,7 +61,7 @@ def test_a_large_fit_compiles_even_what_it_calls_on_a_sample_and_pays_for_scorin
 
 def test_a_fit_and_its_repeat_are_equal_whenever_the_compile_comes(run):
     assert run(
-        "for count in range(30_000, 30_012):",
+        "for count in range(30_000, 30_016):",
         "    first, again = (GMM(8, 5).train(x[:count], solver='fast').means for _ in range(2))",
         "    assert np.array_equal(first, again)",
         "    assert count > 30_000 or not builds()",

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn import datasets
 from sklearn import mixture as oracle
 from support import clusters, start_at
 
@@ -56,6 +57,30 @@ def test_it_ends_as_likely_as_scikit_learn(covariance, count):
     assert ours.covariances_.shape == theirs.covariances_.shape
     assert ours.weights_.sum() == pytest.approx(1)
     assert len(ours.lower_bounds_) == ours.n_iter_
+
+
+@pytest.mark.parametrize("copies", [1, 70])
+@pytest.mark.parametrize(("covariance", "components"), [("diag", 2), ("spherical", 3)])
+def test_skewed_data_with_few_components(covariance, components, copies):
+    frames = datasets.load_breast_cancer().data[:, :11]
+    theirs = oracle.GaussianMixture(components, covariance_type=covariance, random_state=0).fit(frames)
+    ours = fast(components, covariance).fit(np.tile(frames, (copies, 1)))
+    assert ours.score(frames) > theirs.score(frames) - 0.02
+
+
+@pytest.mark.parametrize("count", [2000, 40_000])
+def test_heavy_tails_without_reg_covar(count):
+    frames = np.random.default_rng(0).standard_t(3, (count, 11))
+    theirs = oracle.GaussianMixture(2, reg_covar=0, random_state=0).fit(frames)
+    assert fast(2, "full", reg_covar=0).fit(frames).score(frames) > theirs.score(frames) - 0.02
+
+
+@pytest.mark.parametrize("covariance", COVARIANCES)
+def test_a_single_row_far_out_gets_its_component(covariance):
+    frames, _ = clusters(3, 11, 100_000, dtype=np.float32)
+    frames[77_777] = -9999
+    model = fast(4, covariance).fit(frames)
+    np.testing.assert_allclose(np.sort(model.weights_), [1e-5, 1 / 3, 1 / 3, 1 / 3], rtol=0.01)
 
 
 def test_one_seed_gives_one_fit():

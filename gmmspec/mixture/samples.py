@@ -1,0 +1,67 @@
+"""Samples that stand for all the frames, whatever their order, and whatever few of them lie far out."""
+
+import numpy as np
+
+from gmmspec.backends.engine import Engine
+from gmmspec.mixture import passes
+from gmmspec.mixture.frames import Frames
+from gmmspec.mixture.parameters import Mixture
+from gmmspec.mixture.sources import one_of_each_stretch
+from gmmspec.types import Array
+
+# A cluster with 0.1% of the frames has 16 in such a sample, and is missing from one sample in millions.
+LEAST_SAMPLE = 16_384
+# An outlier's squared distance from the mean is more than so many times the usual one.
+_FAR_OUT = 20
+_MOST_OUTLIERS = 256
+
+
+def _outliers(frames: Frames, engine: Engine) -> Array:
+    """The rows that lie furthest out, if any lie far. This pass also refuses NaN and infinity."""
+    probe = frames[:: max(1, len(frames) // 256)].to_numpy().astype(float)
+    if not np.isfinite(probe).all():
+        frames.require_finite()
+    centre = np.median(probe, axis=0, keepdims=True)
+    variance = float(np.median(np.square(probe - centre).mean(axis=1))) or 1.0
+    ball = Mixture.create("diag", np.ones(1), centre, np.full(centre.shape, variance))
+    log_densities = np.empty((1, len(frames)), frames.dtype)
+    passes.score(engine, frames, [ball], log_densities)
+    rows = np.flatnonzero(log_densities[0] < ball.log_peaks[0] - _FAR_OUT * frames.dimensions / 2)
+    if frames.weights is not None:
+        rows = rows[frames.weights[rows] > 0]
+    if len(rows) > _MOST_OUTLIERS:
+        rows = np.sort(rows[np.argpartition(log_densities[0, rows], _MOST_OUTLIERS)[:_MOST_OUTLIERS]])
+    return rows
+
+
+class Sampler:
+    """Every sample holds the outliers, at their true weight. A fit that first met them on all frames would be spoilt."""
+
+    def __init__(self, frames: Frames, engine: Engine) -> None:
+        self._frames, self._outliers = frames, _outliers(frames, engine)
+        self._running = None if frames.weights is None else frames.weights.cumsum()
+        self._total = len(frames) if self._running is None else float(self._running[-1])
+        if not self._total > 0:
+            raise ValueError("the frame weights are all zero")
+
+    def draw(self, count: int, random: "np.random.RandomState") -> Frames:
+        """A copy of about `count` frames. Each frame's chance is in proportion to its weight."""
+        frames, outliers, points = (
+            self._frames,
+            self._outliers,
+            one_of_each_stretch(self._total, count, random),
+        )
+        rows = (
+            points.astype(np.int64)
+            if self._running is None
+            else np.searchsorted(self._running, points, "right")
+        )
+        rows = np.minimum(rows, len(frames) - 1)
+        if not len(outliers):
+            return Frames(frames[rows].to_numpy())
+        rows = rows[~np.isin(rows, outliers)]
+        weights = np.append(np.ones(len(rows)), frames[outliers].weights_or_ones() * count / self._total)
+        # Rows that the weights draw again and again could leave fewer frames than there are components.
+        if len(weights) < count // 2:
+            return frames
+        return Frames(frames[np.append(rows, outliers)].to_numpy(), weights)
