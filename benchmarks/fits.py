@@ -43,7 +43,7 @@ def timed_fit(name, covariance, components, frames, seed, limit):
 
         warnings.simplefilter("error", gmmspec.FallbackWarning)
         with gmmspec.compiling_at_once():
-            # The cache is warm once the same fit has run. A long fit needs that only for the first seed.
+            # This fills the cache. For a long fit that is needed only once, and a short one then does the imports.
             if seed == SEEDS[0] or components * frames.size < 2e8:
                 fit(components, frames, seed)
             else:

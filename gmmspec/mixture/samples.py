@@ -45,7 +45,7 @@ class Sampler:
             raise ValueError("the frame weights are all zero")
 
     def draw(self, count: int, random: "np.random.RandomState") -> Frames:
-        """A copy of about `count` frames. Each frame's chance is in proportion to its weight."""
+        """About `count` frames. Each frame's chance is in proportion to its weight."""
         frames, outliers, points = (
             self._frames,
             self._outliers,
@@ -57,11 +57,13 @@ class Sampler:
             else np.searchsorted(self._running, points, "right")
         )
         rows = np.minimum(rows, len(frames) - 1)
-        if not len(outliers):
-            return Frames(frames[rows].to_numpy())
-        rows = rows[~np.isin(rows, outliers)]
-        weights = np.append(np.ones(len(rows)), frames[outliers].weights_or_ones() * count / self._total)
-        # Rows that the weights draw again and again could leave fewer frames than there are components.
-        if len(weights) < count // 2:
-            return frames
-        return Frames(frames[np.append(rows, outliers)].to_numpy(), weights)
+        weights = None
+        if len(outliers):
+            rows = rows[~np.isin(rows, outliers)]
+            if len(rows) < count // 2:  # The outliers have most of the weight.
+                return frames
+            weights = np.append(np.ones(len(rows)), frames[outliers].weights_or_ones() * count / self._total)
+        sample = frames[np.append(rows, outliers)].reweighted(weights)
+        # A copy repays itself if it is read often, as a small sample is, or if a frame's values lie apart.
+        is_copied = count <= 2 * LEAST_SAMPLE or frames.data.strides[1] != frames.dtype.itemsize
+        return Frames(sample.to_numpy(), weights) if is_copied else sample
