@@ -94,9 +94,8 @@ class FastSolver(Solver):
     def __init__(self, source: Source, components: int, recipe: Recipe) -> None:
         super().__init__(source.in_memory_if_small(), components, recipe)
         dimensions, form = source.dimensions, FORMS[recipe.covariance]
-        self._least_frames = 8 + (
-            3 * dimensions // 2 if form == "full" else 0
-        )  # To estimate a component from.
+        # What it takes to estimate a component.
+        self._least_frames = 8 + (3 * dimensions // 2 if form == "full" else 0)
         cells = dimensions * (dimensions + 1) // 2
         spreads = {"diag": components * dimensions, "full": components * cells, "tied": cells}
         self._parameter_count = components * dimensions + spreads[form]
@@ -110,18 +109,15 @@ class FastSolver(Solver):
     def start(self, method: Start, random: "np.random.RandomState", given: Given) -> Mixture:
         """A mixture that has been fitted to the largest sample, if the frames are enough to be worth sampling."""
         frames, count = self._source.sample(random), self._components
+        sizes = self._sample_sizes(len(frames))
         flops = len(frames) * flops_per_frame(FORMS[self._recipe.covariance], count, frames.dimensions)
+        is_large = flops >= _FLOPS_OF_A_LARGE_PASS and count >= _MANY_COMPONENTS
         # Without reg_covar, a component can collapse in a sample, or among spares, that would not otherwise.
         with suppress(np.linalg.LinAlgError):
-            if sizes := self._sample_sizes(len(frames)):
-                return self._start_on_samples(
-                    Sampler(frames, self._here.engine), sizes, method, random, given
-                )
-            if (
-                flops >= _FLOPS_OF_A_LARGE_PASS
-                and count >= _MANY_COMPONENTS
-                and self._has_spares(frames, given)
-            ):
+            if sizes:
+                sampler = Sampler(frames, self._here.engine)
+                return self._start_on_samples(sampler, sizes, method, random, given)
+            if is_large and self._has_spares(frames, given):
                 return self._start_with_spares(frames, method, random)
         return self._start_from(frames, method, random, given)
 
