@@ -4,6 +4,7 @@ They are small, and after each one BLAS's other threads spin for milliseconds. T
 own kernels, and on a busy machine it uses up the time that the system grants this process.
 """
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -34,6 +35,16 @@ def one_blas_thread() -> Iterator[None]:
         yield
     finally:
         with _lock:
-            _users -= 1
+            _users = max(0, _users - 1)  # It is 0 already if the process was forked in between.
             if not _users:
                 _limit.close()
+
+
+def _start_afresh() -> None:
+    """A forked child has none of the threads that held the limit or the lock."""
+    global _lock, _users
+    _lock, _users = threading.Lock(), 0
+    _limit.close()
+
+
+os.register_at_fork(after_in_child=_start_afresh)

@@ -49,6 +49,7 @@ class Stream:
             turns += self._catch_up()
         return turns
 
+    @one_blas_thread()
     def flush(self) -> list[LiveTurn]:
         """End the sound, and return the turns of its last two seconds."""
         self._session.end(self._converter.drain())

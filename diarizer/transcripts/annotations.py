@@ -114,19 +114,19 @@ def _first_uem_time(path: FilePath, row: Row) -> int:
         return fields[place - 1] in ("0", "1", "2") or not _is_number(fields[place - 1])
 
     def does_not_end_in_a_score(place: int) -> bool:
-        return _seconds(fields[place + 1]) >= min(1, _seconds(fields[place]))
+        start, end = map(_seconds, fields[place : place + 2])
+        return end > 1 or end >= start
 
-    def is_written_like_the_end(place: int) -> bool:
-        return fields[place].isdecimal() == fields[place + 1].isdecimal()
+    def has_two_fractions(place: int) -> bool:
+        return not (fields[place].isdecimal() or fields[place + 1].isdecimal())
 
-    places = [place for place in range(2, len(fields) - 1) if _has_two_times(fields[place : place + 2])] or [
-        2
-    ]
-    for sign in (follows_a_usual_channel, does_not_end_in_a_score, is_written_like_the_end):
-        if len(places) > 1:
-            places = list(filter(sign, places)) or places
+    places = [place for place in range(2, len(fields) - 1) if _has_two_times(fields[place : place + 2])]
+    if not places:
+        return 2  # Where they should have been.
+    for sign in (follows_a_usual_channel, does_not_end_in_a_score, has_two_fractions):
+        places = list(filter(sign, places)) or places
     # Nearly every file's channel is 1, and nearly every row ends with its times.
-    if [place for place in places if fields[place - 1 : place] == ["1"]] == [len(fields) - 2]:
+    if [place for place in places if fields[place - 1] == "1"] == [len(fields) - 2]:
         return len(fields) - 2
     if len(places) > 1:
         raise ValueError(

@@ -1,7 +1,7 @@
 """Putting off a compile until it repays itself. Till then, `auto` runs a kernel's NumPy reference.
 
 A lone call decides for its own build. A job of many calls decides once, for all the builds that it needs, so that it
-never changes course halfway. The times are estimates and not measurements, so that a program takes the same path on
+does not change course halfway, unless another thread compiles them. The times are estimates and not measurements, so that a program takes the same path on
 every run.
 """
 
@@ -48,10 +48,13 @@ def compiling_at_once() -> Iterator[None]:
         yield
 
 
-def as_one_job(kind: Hashable, sizes: Hashable, seconds: Callable[[], float]) -> AbstractContextManager[None]:
+def as_one_job(
+    kind: Hashable, sizes: Hashable, seconds: Callable[[], float], at_once: bool
+) -> AbstractContextManager[None]:
     """Decide for all the calls within. They would take the references so many `seconds`.
 
     Jobs of one `kind` need the same builds, and those that also have the same `sizes` count as repeats.
+    A job that must compile `at_once` is still credited with what it saves.
     """
     global _saved_seconds
     account = _job.get() or _kinds.setdefault(kind, _Account())
@@ -60,7 +63,7 @@ def as_one_job(kind: Hashable, sizes: Hashable, seconds: Callable[[], float]) ->
         patience = 2 * _JOB_SECONDS if sizes == account.last_sizes else _JOB_SECONDS
         saving = seconds() - _JOB_SECONDS
         _saved_seconds += max(saving, 0)
-        if saving >= 0 or account.spent >= patience:
+        if at_once or saving >= 0 or account.spent >= patience:
             account.spent = inf
         account.last_sizes = sizes
     return _charged_to(account)

@@ -31,8 +31,8 @@ def nearest_components(mixture: Mixture, width: int, wanted: Array | None = None
     lists, step = np.empty((len(wanted), width), np.int32), max(1, _PAIRS_AT_ONCE // len(left))
     for first in range(0, len(wanted), step):
         some = wanted[first : first + step]
-        # Numbers that are not negative are ordered as their bits are. With the component in the lowest bits,
-        # a plain sort does what the much slower argsort would.
+        # Positive numbers are ordered as their bits are. With the component in the lowest bits, a plain sort does
+        # what the much slower argsort would. The sums are at least 2 D, unless rounding has spoilt them.
         keys = np.fmax(left[some] @ right.T, 1.0).view(np.int64) >> 32 << 32 | np.arange(len(left))
         keys[np.arange(len(some)), some] = some
         keys.partition(width - 1)

@@ -18,7 +18,8 @@ _MOST_OUTLIERS = 256
 
 def _outliers(frames: Frames, engine: Engine) -> Array:
     """The rows that lie furthest out, if any lie far. This pass also refuses NaN and infinity."""
-    probe = frames[:: max(1, len(frames) // 256)].to_numpy().astype(float)
+    counted = frames if frames.weights is None else frames[frames.weights > 0]
+    probe = counted[:: max(1, len(counted) // 256)].to_numpy().astype(float)
     if not np.isfinite(probe).all():
         frames.require_finite()
     centre = np.median(probe, axis=0, keepdims=True)
@@ -38,24 +39,21 @@ class Sampler:
     """Every sample holds the outliers, at their true weight. A fit that first met them on all frames would be spoilt."""
 
     def __init__(self, frames: Frames, engine: Engine) -> None:
-        self._frames, self._outliers = frames, _outliers(frames, engine)
+        self._frames = frames
         self._running = None if frames.weights is None else frames.weights.cumsum()
         self._total = len(frames) if self._running is None else float(self._running[-1])
         if not self._total > 0:
             raise ValueError("the frame weights are all zero")
+        self._outliers = _outliers(frames, engine)
 
     def draw(self, count: int, random: "np.random.RandomState") -> Frames:
         """About `count` frames. Each frame's chance is in proportion to its weight."""
-        frames, outliers, points = (
-            self._frames,
-            self._outliers,
-            one_of_each_stretch(self._total, count, random),
-        )
-        rows = (
-            points.astype(np.int64)
-            if self._running is None
-            else np.searchsorted(self._running, points, "right")
-        )
+        frames, outliers = self._frames, self._outliers
+        points = one_of_each_stretch(self._total, count, random)
+        if self._running is None:
+            rows = points.astype(np.int64)
+        else:
+            rows = np.searchsorted(self._running, points, side="right")
         rows = np.minimum(rows, len(frames) - 1)
         weights = None
         if len(outliers):

@@ -1,7 +1,7 @@
 """The two ways to a fitted mixture. They differ in their start and in their steps, and share the one EM loop."""
 
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from math import ceil, log
 from typing import Any, Literal
@@ -48,13 +48,19 @@ class Solver:
 
     def as_one_job(self, starts: int, steps: int) -> AbstractContextManager[None]:
         """Within it, a fit of so many starts and about so many steps compiles either all that it needs or nothing."""
+        if self._recipe.engine.backend != "auto":
+            return nullcontext()
         source, form = self._source, FORMS[self._recipe.covariance]
         sizes = (self._components, source.dimensions, source.count)
 
         def seconds() -> float:
             return starts * kmeans.reference_seconds(*sizes) + steps * seconds_of_pass(form, *sizes)
 
-        return deferral.as_one_job((form, source.dimensions, source.dtype), sizes, seconds)
+        kind = (form, source.dimensions, source.dtype)
+        return deferral.as_one_job(kind, sizes, seconds, self._must_compile(starts))
+
+    def _must_compile(self, starts: int) -> bool:
+        return False
 
     def start(self, method: Start, random: "np.random.RandomState", given: Given) -> Mixture:
         return self._start_from(self._source.sample(random), method, random, given)
@@ -100,11 +106,9 @@ class FastSolver(Solver):
         spreads = {"diag": components * dimensions, "full": components * cells, "tied": cells}
         self._parameter_count = components * dimensions + spreads[form]
 
-    def as_one_job(self, starts: int, steps: int) -> AbstractContextManager[None]:
+    def _must_compile(self, starts: int) -> bool:
         # Rounding can steer a fit to a sample towards another optimum, and one seed should give one fit.
-        if self._sample_sizes(self._source.count):
-            return deferral.compiling_at_once()
-        return super().as_one_job(starts, steps)
+        return bool(starts and self._sample_sizes(self._source.count))
 
     def start(self, method: Start, random: "np.random.RandomState", given: Given) -> Mixture:
         """A mixture that has been fitted to the largest sample, if the frames are enough to be worth sampling."""

@@ -167,7 +167,8 @@ class DaskSource(Source):
         rows: slice | Array = slice(None)
         if self._share_that_fits < 1:
             count = max(1, int(self._share_that_fits * self.count))
-            rows = np.minimum(one_of_each_stretch(self.count, count, random).astype(np.int64), self.count - 1)
+            points = one_of_each_stretch(self.count, count, random)
+            rows = np.minimum(points.astype(np.int64), self.count - 1)
         weights = None if self._block_weights is None else self._block_weights[rows].compute()
         return Frames(self._array[rows].compute(), weights)
 

@@ -23,9 +23,8 @@ from gmmspec.types import Array
 _WANTED_SHARE = 0.995
 # Beyond this length they grow only until they hold a smaller share, so that the cost of a pass levels off with M.
 _LONG_LIST, _LEAST_SHARE = 96, 0.9
-_SHORT_LIST = (
-    8  # Frames find a better component only by way of neighbours, and with fewer than this they get stuck.
-)
+# Frames find a better component only by way of neighbours, and with fewer than this they get stuck.
+_SHORT_LIST = 8
 _PROBED_FRAMES, _PROBED_PAIRS = 2000, 2**21
 _PASSES_PER_LIST = 8
 _SORTED_FRAMES = 2**20  # So many are sorted by label at a time, which keeps the reading of a memmap local.
@@ -58,7 +57,9 @@ class TruncatedPasses:
         """The length of the lists, as judged by the exact posteriors of some frames."""
         count = len(mixture.weights)
         probed = max(100, min(_PROBED_FRAMES, _PROBED_PAIRS // count))
-        probe = self._frames[np.random.default_rng(0).integers(len(self._frames), size=probed)]
+        weights = self._frames.weights
+        chances = weights / weights.sum() if weights is not None and weights.any() else None
+        probe = self._frames[np.random.default_rng(0).choice(len(self._frames), probed, p=chances)]
         posteriors = np.empty((probed, count), probe.dtype)
         labels, which = np.unique(self._best_components(probe, mixture, posteriors), return_inverse=True)
         lists = nearest_components(mixture, count // 2, labels)[which]
@@ -69,9 +70,8 @@ class TruncatedPasses:
     def _renew_lists(self, mixture: Mixture) -> None:
         width = self._needed_width(mixture)
         if self._passes > 2 and self._neighbours is not None:
-            width = max(
-                width, self._neighbours.shape[1]
-            )  # Shorter lists would look like a fall in likelihood.
+            # Shorter lists would look like a fall in likelihood.
+            width = max(width, self._neighbours.shape[1])
         if width > len(mixture.weights) // 2:
             self._neighbours = self._labels = None
             return

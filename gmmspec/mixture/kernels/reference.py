@@ -55,13 +55,9 @@ def _normalise(log_densities: Array) -> tuple[Array, Array]:
 
 
 def _add_moments(sums: Statistics, m: int, x: Array, responsibilities: Array) -> None:
-    if (
-        sums.form != "diag"
-    ):  # Its products are dear, so frames whose share is far below any rounding are left out.
-        counted = ~(responsibilities < 1e-30 * responsibilities.max())
-        x, responsibilities = (
-            (x, responsibilities) if counted.all() else (x[counted], responsibilities[counted])
-        )
+    # A full covariance's products are dear, so frames whose share is far below any rounding are left out.
+    if sums.form != "diag" and (negligible := responsibilities < 1e-30 * responsibilities.max()).any():
+        x, responsibilities = x[~negligible], responsibilities[~negligible]
     offsets = x - sums.anchors[m]
     sums.counts[m] += responsibilities.sum()
     sums.first[m] += responsibilities @ offsets

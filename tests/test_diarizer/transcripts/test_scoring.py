@@ -126,6 +126,9 @@ def test_the_command_on_files_and_folders(tmp_path):
         ("team talk 1 5.0 30.0 0.9", "team_talk"),
         ("team talk A 5 30 scored", "team_talk"),
         ("day 1 1 5.0 30.0", "day_1"),
+        ("my talk 1 5 30.0", "my_talk"),
+        ("meeting 2 1 5 30.0", "meeting_2"),
+        ("talk 1 5 30.0 1.0", "talk"),
         ("team talk mono 5 30", "team_talk"),
         ("meeting 2 ch1 5 30", "meeting_2"),
     ],
@@ -143,6 +146,7 @@ def test_a_name_with_spaces_shifts_no_time_of_a_uem_file(tmp_path, row, name):
         ("talk 1 30 5 100", "cannot run from 30 to 5"),
         ("talk 1 1 5 30", "unclear which"),
         ("meeting 1 2 5 30", "unclear which"),
+        ("meeting 1 2 5 30.5", "unclear which"),
         ("take 1 0 5 30", "unclear which"),
     ],
 )

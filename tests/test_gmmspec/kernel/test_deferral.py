@@ -51,9 +51,14 @@ def test_many_short_calls_compile_in_the_end_and_a_later_process_uses_that_at_on
     assert run("print(np.array_equal(start().score(x[:999]), start('openmp').score(x[:999])))") == ["True"]
 
 
-def test_a_large_fit_compiles_even_what_it_calls_on_a_sample_and_pays_for_scoring_too(run):
+def test_a_fit_that_samples_compiles_at_once(run):
+    lines = ("GMM(2, 5).train(x[:40_000], 1, solver='fast')", "print(*sorted(set(builds())))")
+    assert run(*lines) == ["accumulate kmeans score"]
+
+
+def test_a_large_fit_compiles_even_its_small_calls_and_pays_for_scoring_too(run):
     lines = (
-        "GMM(8, 5, 'full').train(x, 25, solver='fast').score(x[:50_000])",
+        "GMM(8, 5, 'full').train(x, 25).score(x[:50_000])",
         "print(*sorted(set(builds())))",
     )
     assert run(*lines) == ["accumulate factorise kmeans score"]
