@@ -85,40 +85,40 @@ class Pipeline:
         self._transcript = None if settings.transcript is None else read_transcript(settings.transcript)
         self._network = Network(settings.segmenter_model) if settings.is_neural else None
 
-    # A diarization can turn on rounding, so its first run must not take another path than later ones.
-    @compiling_at_once()
-    @one_blas_thread()
     def run(
         self, recording: Recording, sample_rate: float | None = None, progress: Progress | None = None
     ) -> Diarization:
         """All the stages. The arguments are those of `diarize`."""
-        spans = self._known_spans(name_of(recording))  # A fault in their file shows before hours are read.
-        if (path := path_of(recording)) and is_feature_file(path):
-            result, speech = self._run_on_feature_file(path, spans)
-            warn_if_too_few(result, speech, self.settings.fewest)
+        # A diarization can turn on rounding, so its first run must not take another path than later ones.
+        with compiling_at_once(), one_blas_thread():
+            # A fault in their file shows before hours are read.
+            spans = self._known_spans(name_of(recording))
+            if (path := path_of(recording)) and is_feature_file(path):
+                result, speech = self._run_on_feature_file(path, spans)
+                warn_if_too_few(result, speech, self.settings.fewest)
+                return self._attach_words(result)
+            progress = progress or _no_progress
+
+            features = self.read(recording, sample_rate, progress)
+            result = Diarization((), features.name, features.duration, sound=features.source)
+
+            progress("finding speech", result.duration)
+            speech = self.segment(features, spans)
+
+            progress("telling speakers apart", result.duration)
+            if speech.any():
+                model = self.speaker_model(features, speech)
+                names_for = self.recognizer and partial(self.recognizer.names_for, features.spectrogram)
+                tracks = features.tracks if isinstance(features, TrackedFeatures) else None
+                del features  # It is most of the memory, and the loop has no use for it.
+                labels = self.label(model)
+                if tracks is not None:
+                    speech, labels = self.refine(tracks, speech, labels)
+                result = replace(result, turns=self.turns(speech, labels))
+                warn_if_too_few(result, speech, self.settings.fewest)
+                if names_for:
+                    result = result.rename(names_for(result.turns))
             return self._attach_words(result)
-        progress = progress or _no_progress
-
-        features = self.read(recording, sample_rate, progress)
-        result = Diarization((), features.name, features.duration, sound=features.source)
-
-        progress("finding speech", result.duration)
-        speech = self.segment(features, spans)
-
-        progress("telling speakers apart", result.duration)
-        if speech.any():
-            model = self.speaker_model(features, speech)
-            names_for = self.recognizer and partial(self.recognizer.names_for, features.spectrogram)
-            tracks = features.tracks if isinstance(features, TrackedFeatures) else None
-            del features  # It is most of the memory, and the loop has no use for it.
-            labels = self.label(model)
-            if tracks is not None:
-                speech, labels = self.refine(tracks, speech, labels)
-            result = replace(result, turns=self.turns(speech, labels))
-            warn_if_too_few(result, speech, self.settings.fewest)
-            if names_for:
-                result = result.rename(names_for(result.turns))
-        return self._attach_words(result)
 
     def read(
         self, recording: Recording, sample_rate: float | None = None, progress: Progress = _no_progress
