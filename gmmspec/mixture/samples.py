@@ -11,7 +11,7 @@ from gmmspec.types import Array
 
 # A cluster with 0.1% of the frames has 16 in such a sample, and is missing from one sample in millions.
 LEAST_SAMPLE = 16_384
-# An outlier's squared distance from the mean is more than so many times the usual one.
+# An outlier's squared distance from the median is more than so many times the usual one.
 _FAR_OUT = 20
 _MOST_OUTLIERS = 256
 

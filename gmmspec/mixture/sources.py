@@ -156,9 +156,9 @@ class DaskSource(Source):
     def _parts(self) -> tuple[Any, Any]:
         """The blocks and their weights. Making them optimises the graph, which need not be done for every pass."""
         blocks = self._array.to_delayed().ravel()
-        return blocks, [None] * len(
-            blocks
-        ) if self._block_weights is None else self._block_weights.to_delayed()
+        if self._block_weights is None:
+            return blocks, [None] * len(blocks)
+        return blocks, self._block_weights.to_delayed()
 
     def map(self, work: Callable[[Frames], Any]) -> Iterator[Any]:
         return iter(map_partitions(partial(_on_block, work), *self._parts))
