@@ -3,6 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable
+from copy import copy
 from functools import cache, partial
 from typing import Any, ClassVar, NamedTuple, Self
 from weakref import WeakKeyDictionary
@@ -111,8 +112,8 @@ class MixtureOnKernels(BaseMixture):  # type: ignore[misc]
     @classmethod
     def from_sklearn(cls, model: Any, **additions: Any) -> Self:
         """A copy of scikit-learn's estimator, fitted or not, with any of our own parameters set."""
-        copy: Self = converted(model, cls._original, cls).set_params(**additions)
-        return copy
+        ours: Self = converted(model, cls._original, cls).set_params(**additions)
+        return ours
 
     def _overridden(self, steps: tuple[str, ...]) -> list[str]:
         is_our_class = type(self).__bases__ == (MixtureOnKernels, self._original)
@@ -217,7 +218,7 @@ class MixtureOnKernels(BaseMixture):  # type: ignore[misc]
     def _plan_of_starts(self, dimensions: int) -> tuple[GMM, int, dict[str, Array]]:
         """A model, the number of random starts, and what is given of them. With no start, the model has parameters."""
         if self._is_warm():
-            return self._gmm()._with(self._gmm()._mixture), 0, {}
+            return copy(self._gmm()), 0, {}
         gmm = self._new_gmm(self.n_components, dimensions)
         given = self._given_start((self.n_components, dimensions))
         if given.keys() >= {"weights", "means", "roots"}:

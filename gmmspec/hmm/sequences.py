@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gmmspec.mixture.frames import checked_weights
 from gmmspec.mixture.partitions import is_dask
 from gmmspec.types import Array
 
@@ -117,12 +118,8 @@ def _joined(arrays: dict[int, Array]) -> Array:
     return frames
 
 
-def _checked_weights(weights: ArrayLike, count: int) -> Array:
-    values = np.asarray(weights, float)
-    if values.shape != (count,):
-        raise ValueError(f"expected one weight for each of {count} sequences, got shape {values.shape}")
-    if not 0 <= values.min() <= values.max() < np.inf:
-        raise ValueError("sequence weights must be finite and not negative")
+def _sequence_weights(weights: ArrayLike, count: int) -> Array:
+    values = checked_weights(weights, count, of="sequence")
     if not (largest := values.max()):
         raise ValueError("the sequence weights are all zero")
     # Training takes a tiny count for none, and a huge one could overflow. So such weights keep only their ratios.
@@ -152,7 +149,7 @@ def batch_of(
     """
     if not (listed := _listed(sequences, lengths, discrete)):
         raise ValueError("give one or more sequences, none of them empty")
-    given = None if weights is None else _checked_weights(weights, len(listed))
+    given = None if weights is None else _sequence_weights(weights, len(listed))
     numbers = range(len(listed)) if given is None else np.flatnonzero(given).tolist()
     kept = {number: _checked(listed[number], number, discrete) for number in numbers}
     return Batch(

@@ -10,7 +10,7 @@ from gmmspec.backends.cuda.array import DeviceArray
 from gmmspec.types import FLOAT32, FLOAT64, Array
 
 NAN_ADVICE = 'with missing="marginalize", GaussianMixture and GMM take NaN as a missing entry'
-_BLOCK_VALUES = 2**20
+BLOCK_VALUES = 2**20  # So many at a time are few enough for NumPy to make copies of.
 
 
 def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -20,13 +20,13 @@ def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return FLOAT32 if dtype.kind == "f" and dtype.itemsize == 4 else FLOAT64
 
 
-def checked_weights(weights: ArrayLike, count: int) -> Array:
-    """One finite, non-negative float64 per frame."""
+def checked_weights(weights: ArrayLike, count: int, of: str = "frame") -> Array:
+    """One finite, non-negative float64 for each frame, or each of whatever else is weighed."""
     values = np.ascontiguousarray(weights, dtype=np.float64)
     if values.shape != (count,):
-        raise ValueError(f"expected one weight for each of {count} frames, got shape {values.shape}")
+        raise ValueError(f"expected one weight for each of {count} {of}s, got shape {values.shape}")
     if count and not 0 <= values.min() <= values.max() < np.inf:
-        raise ValueError("frame weights must be finite and not negative")
+        raise ValueError(f"{of} weights must be finite and not negative")
     return values
 
 
@@ -169,7 +169,7 @@ class Frames:
 
     def blocks(self) -> Iterator["Frames"]:
         """Consecutive subsets that are small enough for NumPy to make copies of. There is at least one."""
-        size = max(1, _BLOCK_VALUES // self.dimensions)
+        size = max(1, BLOCK_VALUES // self.dimensions)
         return iter([self]) if len(self) <= size else (piece for _, piece in self.pieces(size))
 
     def require_finite(self, allows_nan: bool = False) -> None:

@@ -15,7 +15,7 @@ from gmmspec.mixture import conditioning, incomplete, passes
 from gmmspec.mixture.conditioning import Columns, checked_columns, other_columns
 from gmmspec.mixture.conversion import check_sizes, mixture_from, public_shape
 from gmmspec.mixture.em import iterate
-from gmmspec.mixture.frames import Frames, unmasked
+from gmmspec.mixture.frames import BLOCK_VALUES, Frames, unmasked
 from gmmspec.mixture.gaps import Missing, has_gaps
 from gmmspec.mixture.maximisation import Covariance, Frozen, checked_frozen
 from gmmspec.mixture.parameters import Mixture
@@ -30,7 +30,6 @@ Seed = Union[int, "np.random.RandomState", None]
 
 _FORMAT, _VERSION = "gmmspec mixture", 1
 _STORED = ("weights", "means", "covariances", "covariance", "reg_covar")
-_VALUES_AT_ONCE = 2**20
 _COMPONENTS_PER_CALL = 512  # Beyond this, a tile of scores no longer fits in cache.
 
 
@@ -310,7 +309,7 @@ class GMM:
             return self.impute(frames)[:, rest]
 
         result = np.empty((len(known), len(rest)), known.dtype)
-        for first, block in known.pieces(max(1, _VALUES_AT_ONCE // max(self.components, self.dimensions))):
+        for first, block in known.pieces(max(1, BLOCK_VALUES // max(self.components, self.dimensions))):
             result[first : first + len(block)] = means(block)
         return result
 
