@@ -82,4 +82,8 @@ def __getattr__(name: str) -> object:
     raise AttributeError(f"module 'gmmspec' has no attribute {name!r}")
 
 
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})
+
+
 keep_old_paths(OLD_PATHS)

@@ -24,6 +24,8 @@ OLD_PATHS = {
     },
     "gmmspec.sensors": _SENSORS,
     "gmmspec.hmm.sticky": _STICKY,
+    # These are now imported only when they are used.
+    "gmmspec.hmm": {name: f"gmmspec.hmm.{name}:" for name in ("emissions", "model", "recursions")},
     "gmmspec.jit": _TEMPLATES,
     "gmmspec.jit.library": _TEMPLATES,
     # Mixtures. Pickles name the modules of the estimator, GMM, Engine and Mixture.

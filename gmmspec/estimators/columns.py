@@ -3,7 +3,7 @@
 `names` are those of a model's columns, or empty if it was not fitted on a data frame.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ NamedColumns = Columns | str | Sequence[str]
 
 def positions_of(columns: NamedColumns, names: list[str], dimensions: int) -> Array:
     given: Any = [columns] if isinstance(columns, str) else columns
+    given = list(given) if isinstance(given, Iterator) else given
     if isinstance(given, Iterable) and any(isinstance(each, str) for each in given):
         if unknown := [each for each in given if each not in names]:
             raise ValueError(f"the model was not fitted on a data frame with a column named {unknown[0]!r}")
@@ -26,6 +27,7 @@ def positions_of(columns: NamedColumns, names: list[str], dimensions: int) -> Ar
 
 def in_order(values: Any, positions: Array, names: list[str]) -> Any:
     """A dict gives its values by key. So do a data frame and a row of one, if there are names."""
+    values = _as_table(values, positions, names)
     if not (isinstance(values, dict) or (names and hasattr(values, "keys"))):
         return values
     keys = [names[position] if names else position for position in positions.tolist()]
@@ -34,8 +36,12 @@ def in_order(values: Any, positions: Array, names: list[str]) -> Any:
     return np.column_stack([unmasked(values[key]) for key in keys])
 
 
-def as_table(values: Any, positions: Array, names: list[str]) -> Any:
-    """A series is a row if any of its labels is a column's name. Otherwise it becomes a table of one column."""
-    if not (names and hasattr(values, "to_frame") and set(names).isdisjoint(values.keys())):
+def _as_table(values: Any, positions: Array, names: list[str]) -> Any:
+    """A series becomes a table of one column, unless it is a row: one with columns' names as labels, not as its own."""
+    if not (names and hasattr(values, "to_frame") and hasattr(values, "keys")):
+        return values
+    if [values.name] == [names[position] for position in positions]:
+        return values.to_frame()
+    if not set(names).isdisjoint(values.keys()):
         return values
     return values.to_frame(values.name if values.name in names else names[positions[0]])

@@ -16,7 +16,7 @@ from sklearn.utils._param_validation import StrOptions
 from gmmspec.backends.engine import BackendName
 from gmmspec.estimators import overrides
 from gmmspec.estimators.base import MixtureOnKernels
-from gmmspec.estimators.columns import NamedColumns, as_table, in_order, positions_of
+from gmmspec.estimators.columns import NamedColumns, in_order, positions_of
 from gmmspec.estimators.reading import source_for
 from gmmspec.mixture import conversion
 from gmmspec.mixture.conditioning import other_columns
@@ -270,7 +270,7 @@ class GaussianMixture(MixtureOnKernels, sklearn_mixture.GaussianMixture):  # typ
         """Mixture regression: the expected values of the other columns, for each row of values of these."""
         gmm, names = self._gmm(), self._column_names()
         positions = positions_of(columns, names, gmm.dimensions)
-        values = np.asanyarray(in_order(as_table(X, positions, names), positions, names))
+        values = np.asanyarray(in_order(X, positions, names))
         is_single = values.dtype == np.asarray(self.means_).dtype == np.float32
         return gmm.conditional_mean(positions, values if is_single else values.astype(float))
 

@@ -93,7 +93,15 @@ class Solver:
     def _start_from(
         self, frames: Frames, method: Start, random: "np.random.RandomState", given: Given
     ) -> Mixture:
-        return replace(self._fresh_mixture(frames, self._components, method, random), **given)
+        mixture = self._fresh_mixture(frames, self._components, method, random)
+        # Given means get the variances of clusters that have nothing to do with them.
+        return replace(self._widened(mixture) if "means" in given else mixture, **given)
+
+    def _widened(self, mixture: Mixture) -> Mixture:
+        """With the variance that filling any gaps has taken. It can blur near clusters together, so few starts use it."""
+        if not self._source.has_gaps:
+            return mixture
+        return self._source.observed.widened(mixture, self._recipe.covariance == "spherical")
 
     def _fresh_mixture(
         self, frames: Frames, count: int, method: Start, random: "np.random.RandomState", rough: bool = False
@@ -192,10 +200,7 @@ class FastSolver(Solver):
         """With spare components no cluster goes without one, and a few steps show which are needed least."""
         spares = min(max(2, self._components // 2), _MOST_SPARES)
         mixture = self._fresh_mixture(sample, self._components + spares, method, random, rough=True)
-        if self._source.has_gaps:
-            # That can also blur near clusters together, which is why the other starts do without it.
-            mixture = self._source.observed.widened(mixture, self._recipe.covariance == "spherical")
-        _, mixture = self._early_fit(sample, mixture, slack=2)
+        _, mixture = self._early_fit(sample, self._widened(mixture), slack=2)
         return merged_down(mixture, self._components)
 
     def _early_fit(self, sample: Frames, mixture: Mixture, slack: float = 1) -> tuple[float, Mixture]:
@@ -229,7 +234,9 @@ class PlainSolverForGaps(FastSolver):
 
     def start(self, method: Start, random: "np.random.RandomState", given: Given) -> Mixture:
         # Given values are to be those of the first counted step, so no early steps may move them.
-        return (Solver if given else FastSolver).start(self, method, random, given)
+        if "means" in given:
+            return Solver.start(self, method, random, given)
+        return replace(super().start(method, random, given={}), **given)
 
     def steps(self, mixture: Mixture, count: int) -> PlainSteps:
         return Solver.steps(self, mixture, count)

@@ -45,6 +45,7 @@ def test_every_way_of_importing_in_a_new_process():
     code = """
         import sys, gmmspec
         assert not {"diarizer", "sklearn", "jinja2", "sqlalchemy", "numpy.random", "gmmspec.compat.tuning"} & set(sys.modules)
+        assert 'HMM' in dir(gmmspec) and gmmspec.hmm.model.HMM is gmmspec.HMM and gmmspec.hmm.recursions
         assert gmmspec.gmm.GMM is gmmspec.GMM and gmmspec.tuning.choice.choose
         import gmmspec.toolkit
         from gmmspec.toolkit import atomic_write

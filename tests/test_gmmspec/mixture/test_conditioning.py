@@ -54,6 +54,17 @@ def test_columns_and_values_by_name():
     np.testing.assert_array_equal(model.conditional_mean("b", table["b"]), model.conditional_mean(1, X[:, 1]))
 
 
+def test_names_and_values_in_whatever_pandas_holds_them():
+    table = pd.DataFrame(X, columns=list("abcde"))
+    model = GaussianMixture(2, backend="numpy").fit(table)
+    assert list(model.marginal(reversed(table.columns)).feature_names_in_) == list("edcba")
+    expected = model.conditional_mean(0, X[:3, 0])
+    for values in (pd.Index(X[:3, 0]), table["a"][:3].set_axis(["a", "x", "y"])):
+        np.testing.assert_array_equal(model.conditional_mean("a", values), expected)
+    conditional = model.condition("a", table.loc[table.index == 2, "a"])
+    np.testing.assert_allclose(conditional.weights_ @ conditional.means_, expected[2])
+
+
 def test_a_value_under_another_name_is_refused():
     table = pd.DataFrame(X, columns=list("abcde"))
     model = GaussianMixture(2, backend="numpy").fit(table)

@@ -170,6 +170,17 @@ def test_the_kernels_and_numpy_give_one_fit_and_a_given_start_is_kept(covariance
     np.testing.assert_array_equal(unmoved.means_, means)
 
 
+@pytest.mark.parametrize("solver", ["em", "fast"])
+def test_the_true_means_as_a_start_do_no_harm(solver):
+    rng = np.random.default_rng(3)
+    means = 8 * rng.standard_normal((8, 6))
+    rows = means[rng.integers(8, size=1500)] + rng.standard_normal((1500, 6))
+    rows[rng.random(rows.shape) < 0.4] = np.nan
+    options = {"covariance_type": "diag", "missing": "marginalize", "random_state": 3, "solver": solver}
+    unaided, aided = (GaussianMixture(8, means_init=given, **options).fit(rows) for given in (None, means))
+    assert aided.score(rows) > unaided.score(rows) - 0.01
+
+
 def test_a_masked_entry_is_missing():
     rows = with_gaps(clusters(3, 11, 300)[0])
     masked, model = np.ma.masked_equal(np.nan_to_num(rows, nan=-999), -999), marginalizing(3).fit(rows)
