@@ -17,29 +17,68 @@ STANDARD_STREAM = "\0"
 
 class Job(NamedTuple):
     path: Path | None  # None is standard input.
-    name: str  # No other job has it. It may hold the subfolders of a folder that was given.
+    name: str  # No other job has it. It may start with folders, but is never absolute and never holds "..".
+
+
+def _whole(path: Path) -> Path:
+    """Absolute, and without "..". Links are followed only if that takes it, so that folders keep the names given."""
+    folder = path.parent.resolve() if ".." in path.parts else path.parent.absolute()
+    return folder / path.name
+
+
+def _possible_names(path: Path, fewest_parts: int) -> list[str]:
+    """Ever longer tails of an absolute path, each without its suffix and then with it."""
+    parts = path.parts[1:]
+    names = []
+    for count in range(fewest_parts, len(parts) + 1):
+        tail = Path(*parts[-count:])
+        names += [str(tail.with_name(tail.stem)), str(tail)]
+    return names
+
+
+def _distinct(possible_names: list[list[str]]) -> list[str]:
+    """The first name of each list that no other has. Letter case does not count, as on some file systems."""
+    left = possible_names
+    while True:
+        counts = Counter(names[0].casefold() for names in left)
+        longer = [names[1:] if counts[names[0].casefold()] > 1 and names[1:] else names for names in left]
+        if longer == left:
+            break
+        left = longer
+
+    # Paths that differ in nothing but letter case go back to their short names, and are numbered.
+    chosen, taken = [], set(counts)
+    for (shortest, *_), (name, *_) in zip(possible_names, left, strict=True):
+        if counts[name.casefold()] > 1:
+            name, number = shortest, 1
+            while name.casefold() in taken:
+                number += 1
+                name = f"{shortest}-{number}"
+            taken.add(name.casefold())
+        chosen.append(name)
+    return chosen
 
 
 def find_jobs(inputs: Sequence[str]) -> list[Job]:
-    found: dict[Path | None, Path] = {}  # Each recording's path below what was given.
+    # By the whole path, so that a recording is done once, however often and in whatever way it is given.
+    paths: dict[Path | None, Path | None] = {}
+    names: dict[Path | None, list[str]] = {}
+
+    def add(path: Path, below_given: Path) -> None:
+        whole = _whole(path)
+        paths[whole], names[whole] = path, _possible_names(whole, len(below_given.parts))
+
     for given in inputs:
         if given == STANDARD_STREAM:
-            found[None] = Path("stdin")
+            paths[None], names[None] = None, ["stdin"]
         elif Path(given).is_dir():
-            if not (paths := sound_files(Path(given))):
+            if not (found := sound_files(Path(given))):
                 raise ValueError(f"{given} holds no sound files")
-            found |= {path: path.relative_to(given) for path in paths}
+            for path in found:
+                add(path, path.relative_to(given))
         else:
-            found[Path(given)] = Path(Path(given).name)
-    names = {path: str(short.with_suffix("")) for path, short in found.items()}
-    # Where names clash, the suffix may tell them apart, and failing that the whole path does.
-    whole_paths = {path: "_".join((path or Path("-")).absolute().parts[1:]) for path in found}
-    for longer in (found, whole_paths):
-        counts = Counter(name.casefold() for name in names.values())
-        names = {
-            path: str(longer[path]) if counts[name.casefold()] > 1 else name for path, name in names.items()
-        }
-    return [Job(*pair) for pair in names.items()]
+            add(Path(given), Path(Path(given).name))
+    return list(map(Job, paths.values(), _distinct(list(names.values()))))
 
 
 def one_job(given: str) -> Job:
