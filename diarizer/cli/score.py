@@ -31,7 +31,7 @@ def score(
     skip_overlap
         Leave out where reference speakers overlap.
     uem
-        Score only the regions in this file.
+        Score only the regions in this UEM file, or in a folder of them.
     """
     from diarizer.corpus import scoring
 

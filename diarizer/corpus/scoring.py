@@ -27,6 +27,15 @@ def _recordings(path: Path) -> dict[str, list[Turn]]:
     return recordings
 
 
+def _scored_regions(uem: Path, names: set[str]) -> dict[str, list[Turn]]:
+    regions = read_regions(uem, names)
+    if len(regions) == len(names) == 1 and not uem.is_dir():
+        regions = dict(zip(names, regions.values(), strict=True))
+    if unlisted := names - set(regions):
+        raise ValueError(f"{uem} does not cover the recording {min(unlisted)}")
+    return regions
+
+
 def score_files(
     reference: Path, hypothesis: Path, collar: float, skip_overlap: bool, uem: Path | None
 ) -> tuple[dict[str, Errors], list[str]]:
@@ -36,11 +45,7 @@ def score_files(
         found = dict(zip(truth, found.values(), strict=True))
     elif not set(truth) & set(found):
         raise ValueError(f"{reference} and {hypothesis} have no recording in common")
-    regions = None if uem is None else read_regions(uem, truth)
-    if regions is not None and len(regions) == len(truth) == 1:
-        regions = dict(zip(truth, regions.values(), strict=True))
-    if regions is not None and (unlisted := set(truth) - set(regions)):
-        raise ValueError(f"{uem} does not cover the recording {min(unlisted)}")
+    regions = None if uem is None else _scored_regions(uem, set(truth))
     notes = [f"{name} has no hypothesis, so all its speech is missed" for name in truth if name not in found]
     notes += [f"{name} has no reference, and is not scored" for name in found if name not in truth]
     results = {}

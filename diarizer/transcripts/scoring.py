@@ -54,8 +54,10 @@ def errors(
     from scipy.optimize import linear_sum_assignment
     from scipy.sparse import csr_array
 
-    truth, found = _by_speaker(reference), _by_speaker(hypothesis)
-    collars = [(edge - collar, edge + collar) for spans in truth for span in spans for edge in span]
+    turns = [turn for turn in reference if turn.end > turn.start]
+    truth, found = _by_speaker(turns), _by_speaker(hypothesis)
+    # Every boundary that the reference gives has a collar, also one between two turns of the same speaker.
+    collars = [(edge - collar, edge + collar) for turn in turns for edge in (turn.start, turn.end)]
     edges = np.unique(
         [edge for spans in (*truth, *found, collars, scored or []) for span in spans for edge in span]
     )

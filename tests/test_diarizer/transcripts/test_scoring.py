@@ -1,8 +1,10 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pyannote.core import Segment, Timeline
+from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 from scoring import annotation
 from support import assert_refused, command
@@ -23,16 +25,53 @@ def random_turns(rng, count):
     return [Turn(start, start + round(rng.uniform(0.05, 8), 2), str(rng.integers(4))) for start in starts]
 
 
-@given(st.integers(0, 10**6), st.sampled_from([0, 0.25]), st.booleans(), st.integers(0, 20))
+def touching_turns(rng, count):
+    """Speakers overlap each other, and each one's own turns touch but do not overlap."""
+    turns = []
+    for speaker in "abc":
+        edges = np.unique(rng.uniform(0, 60, count).round(2))
+        turns += [Turn(start, end, speaker) for start, end in pairwise(edges) if rng.random() < 0.6]
+    return turns
+
+
+def as_given(turns):
+    result = Annotation()
+    for track, turn in enumerate(turns):
+        result[Segment(turn.start, turn.end), track] = turn.speaker
+    return result
+
+
+SCORED = [(3, 20.5), (31, 70)]
+UEM = Timeline([Segment(*span) for span in SCORED])
+PARTS = ("total", "missed detection", "false alarm", "confusion")
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.25]), st.booleans(), st.integers(0, 12))
 def test_errors_equal_pyannotes(seed, collar, skip_overlap, count):
     rng = np.random.default_rng(seed)
-    truth, found, scored = random_turns(rng, 15), random_turns(rng, count), [(3, 20.5), (31, 70)]
+    truth, found = touching_turns(rng, 10), touching_turns(rng, count)
     oracle = DiarizationErrorRate(collar=2 * collar, skip_overlap=skip_overlap)
-    parts = oracle(
-        annotation(truth), annotation(found), uem=Timeline([Segment(*s) for s in scored]), detailed=True
-    )
-    expected = [parts[key] for key in ("total", "missed detection", "false alarm", "confusion")]
-    assert list(errors(truth, found, collar, skip_overlap, scored)) == pytest.approx(expected, abs=1e-4)
+    parts = oracle(as_given(truth), as_given(found), uem=UEM, detailed=True)
+    expected = [parts[key] for key in PARTS]
+    assert list(errors(truth, found, collar, skip_overlap, SCORED)) == pytest.approx(expected, abs=1e-4)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.25]), st.booleans(), st.integers(0, 20))
+def test_a_speaker_who_overlaps_themselves_has_pyannotes_collars_but_counts_once(
+    seed, collar, skip_overlap, count
+):
+    rng = np.random.default_rng(seed)
+    truth, found = random_turns(rng, 15), random_turns(rng, count)
+    oracle = DiarizationErrorRate(skip_overlap=skip_overlap)
+    outside_collars = oracle.extrude(UEM, as_given(truth), collar=2 * collar)
+    parts = oracle(annotation(truth), annotation(found), uem=outside_collars, detailed=True)
+    expected = [parts[key] for key in PARTS]
+    assert list(errors(truth, found, collar, skip_overlap, SCORED)) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_boundary_between_two_turns_of_one_speaker_has_a_collar():
+    truth, found = [Turn(0, 5, "a"), Turn(5, 10, "a")], [Turn(0, 4.8, "x"), Turn(5.2, 10, "x")]
+    assert errors(iter(truth), iter(found), collar=0.25) == (9, 0, 0, 0)
 
 
 SAVED = {
@@ -48,6 +87,7 @@ SAVED = {
 REGIONS = {
     "rttm": RTTM,
     "uem": "talk 1 0.5 2.5\ntalk 1 3.0 4.25\n",
+    "segments": "talk-001 talk 0.5 2.5\nother-001 other 7 9\ntalk-002 talk 3.0 4.25\n",
     "lab": "0.5 2.5 speech\n2.5 3.0 sil\n3.0 4.25 speech\n",
 }
 

@@ -1,0 +1,1 @@
+"""The formats that say when somebody speaks. `annotations` chooses among them."""
