@@ -1,5 +1,6 @@
 """Text that comes from outside: reading it, and keeping it from breaking the line, cell or terminal that it is put in."""
 
+import re
 import unicodedata
 from collections.abc import Set
 from pathlib import Path
@@ -12,17 +13,31 @@ UNSTORABLE = CONTROLS | {"Cs"}  # Also the stand-ins for bytes that are not text
 _UNPRINTABLE = UNSTORABLE | {"Cf", "Cn", "Co", "Zs"}  # Also what is invisible, or has no character.
 
 _MOST_BYTES = 2**28
+_STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
 
 
 def read_text(path: FilePath) -> str:
-    with Path(path).open(encoding="utf-8-sig") as file:
-        try:
-            text = file.read(_MOST_BYTES + 1)
-        except UnicodeDecodeError:
-            raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    text = read_text_with_stray_bytes(path)
+    refuse_stray_bytes(text, path)
+    return text
+
+
+def read_text_with_stray_bytes(path: FilePath) -> str:
+    """Each byte that is not UTF-8 becomes a stand-in, by Python's `surrogateescape`."""
+    with Path(path).open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        text = file.read(_MOST_BYTES + 1)
     if len(text) > _MOST_BYTES:
         raise ValueError(f"{path} is larger than the limit of {_MOST_BYTES >> 20} MB")
     return text
+
+
+def has_stray_bytes(text: str) -> bool:
+    return bool(_STRAY_BYTE.search(text))
+
+
+def refuse_stray_bytes(text: str, source: FilePath) -> None:
+    if has_stray_bytes(text):
+        raise ValueError(f"{source} is not UTF-8 text; save it as UTF-8")
 
 
 def without_controls(text: str, unwanted: Set[str] = CONTROLS, replacement: str = " ") -> str:

@@ -1,6 +1,14 @@
 """A transcript as it is read, before it has speakers."""
 
+import warnings
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from diarizer.result import DiarizationWarning
+
+# In seconds past a recording's end. Whisper may stretch its last segment to the end of a window of 30 s.
+_LATEST_START = 5
+_LATEST_END = 30
 
 
 class Piece(NamedTuple):
@@ -12,3 +20,28 @@ class Piece(NamedTuple):
 
 
 Line = list[Piece]  # A segment or cue. No utterance spans two.
+
+
+class LabelledLine(list[Piece]):
+    """A line whose speaker the transcript names. The label is no part of its text."""
+
+    def __init__(self, pieces: Iterable[Piece], label: str) -> None:
+        super().__init__(pieces)
+        self.label = label
+
+
+def text_of(line: Line) -> str:
+    return " ".join("".join(piece.text for piece in line).split())
+
+
+def warn_if_past_the_end(lines: list[Line], duration: float, name: str) -> None:
+    """Words after the end all go to the last speaker, which would hide a wrong file or a wrong unit of time."""
+    last_start = max((piece.start or 0 for line in lines for piece in line), default=0)
+    last_end = max((piece.end or 0 for line in lines for piece in line), default=0)
+    if last_start > duration + _LATEST_START or last_end > duration + _LATEST_END:
+        warnings.warn(
+            f"the transcript runs to {max(last_start, last_end):.1f} s, but {name} ends at {duration:.1f} s; "
+            "it may belong to another recording, or count time in another unit",
+            DiarizationWarning,
+            stacklevel=2,
+        )

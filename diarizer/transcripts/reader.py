@@ -1,22 +1,36 @@
 """Reading a transcript, whose format is told by its content."""
 
-import json
-import re
-
-from diarizer.text import read_text
-from diarizer.transcripts.lines import Line
-from diarizer.transcripts.subtitles import subtitle_lines
-from diarizer.transcripts.whisper import whisper_lines
+from diarizer.text import read_text_with_stray_bytes, refuse_stray_bytes
+from diarizer.transcripts.ctm import ctm_lines, place_of_times
+from diarizer.transcripts.documents.layouts import is_json, json_lines
+from diarizer.transcripts.lines import Line, text_of
+from diarizer.transcripts.rows import rows_of, without_heading
+from diarizer.transcripts.subtitles.cues import is_webvtt, read_cues
+from diarizer.transcripts.subtitles.labels import labelled_lines
+from diarizer.transcripts.subtitles.rolling import without_repeats
+from diarizer.transcripts.tables import find_table, table_lines
 from gmmspec.files import FilePath
 
 
+def _lines(text: str, path: FilePath) -> list[Line]:
+    if is_json(text):
+        return json_lines(text)
+    refuse_stray_bytes(text, "it")
+    if (cues := read_cues(text)) or is_webvtt(text):
+        return labelled_lines(without_repeats(cues))
+    if table := find_table(text):
+        return table_lines(table)
+    if not (rows := without_heading(rows_of(text, path))):
+        return []
+    if first_time := place_of_times(rows):
+        return ctm_lines(rows, first_time)
+    raise ValueError("it has no times as JSON, SRT, WebVTT, TSV or CTM give them")
+
+
 def read_transcript(path: FilePath) -> list[Line]:
-    text = read_text(path).strip()
+    """The lines that have words. An empty transcript has none."""
+    text = read_text_with_stray_bytes(path)
     try:
-        return whisper_lines(json.loads(text)) if re.match(r"\{|\[\s*[{\]]", text) else subtitle_lines(text)
-    except (KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise ValueError(
-            f"cannot read the transcript {path}: it is not laid out as Whisper's JSON is"
-        ) from error
+        return [line for line in _lines(text, path) if text_of(line)]
     except ValueError as error:
         raise ValueError(f"cannot read the transcript {path}: {error}") from error

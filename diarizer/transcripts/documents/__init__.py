@@ -1,0 +1,1 @@
+"""Transcripts in JSON, with a module for each program's layout."""

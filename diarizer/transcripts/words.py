@@ -1,0 +1,79 @@
+"""Putting tokens together into words, and words into lines."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import pairwise
+
+from diarizer.transcripts.lines import Line, Piece
+
+_SCRIPTS_WITHOUT_SPACES = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
+_SENTENCE_MARKS = (".", "?", "!", "…", "。", "\uff1f", "\uff01", "؟", "।")
+_ABBREVIATION = re.compile(r"Mr\.|Mrs\.|Ms\.|Dr\.|Prof\.|St\.|([^\W\d]\.){2,}")
+_PAUSE = 0.7  # In seconds. One this long ends a line.
+_MOST_WORDS = 40  # In a line.
+
+
+def _starts_a_word(text: str) -> bool:
+    first = text[0]
+    return first.isspace() or (
+        first.isalpha() and unicodedata.name(first, "").startswith(_SCRIPTS_WITHOUT_SPACES)
+    )
+
+
+def as_one(pieces: list[Piece]) -> Piece:
+    start = next((piece.start for piece in pieces if piece.start is not None), None)
+    end = next((piece.end for piece in reversed(pieces) if piece.end is not None), None)
+    return Piece(start, end, "".join(piece.text for piece in pieces))
+
+
+def whole_words(tokens: Iterable[Piece]) -> Line:
+    """Syllables and punctuation join the token before them, so that no word is split between speakers."""
+    words: list[list[Piece]] = []
+    for token in tokens:
+        if not token.text:
+            continue
+        if not words or _starts_a_word(token.text):
+            words.append([])
+        words[-1].append(token)
+    return [as_one(word) for word in words]
+
+
+def spaced(words: Line, whole_text: str = "") -> Line:
+    """Whisper puts the space in the word. Others leave it out, and the whole text shows if the language has none."""
+    has_spaces = " " in whole_text.strip() or not whole_text
+    if has_spaces and not any(word.text.startswith(" ") for word in words):
+        return [word._replace(text=f" {word.text}") for word in words]
+    return words
+
+
+def _pause(before: Piece, after: Piece) -> float:
+    return 0 if before.end is None or after.start is None else after.start - before.end
+
+
+def _ends_a_sentence(word: Piece) -> bool:
+    text = word.text.strip().rstrip("\"')]»”\u2019」")
+    return text.endswith(_SENTENCE_MARKS) and not _ABBREVIATION.fullmatch(text)
+
+
+def cut_into_lines(words: Line) -> list[Line]:
+    """At sentence ends and pauses. Where neither comes in time, at the longest pause that leaves no stump."""
+    lines: list[Line] = []
+    line: Line = []
+    for word in words:
+        if line and (_ends_a_sentence(line[-1]) or _pause(line[-1], word) >= _PAUSE):
+            lines.append(line)
+            line = []
+        line.append(word)
+        if len(line) > _MOST_WORDS:
+            pauses = [_pause(before, after) for before, after in pairwise(line)]
+            last = max(range(_MOST_WORDS // 4, _MOST_WORDS), key=lambda place: (pauses[place], place))
+            lines.append(line[: last + 1])
+            line = line[last + 1 :]
+    return [*lines, line] if line else lines
+
+
+def lines_of_channels(channels: Iterable[Line]) -> list[Line]:
+    """Each channel is cut on its own, so that the words of people who talk at once are not shuffled together."""
+    lines = [line for words in channels for line in cut_into_lines(words)]
+    return sorted(lines, key=lambda line: as_one(line).start or 0)
