@@ -24,7 +24,9 @@ def _lines(text: str, path: FilePath) -> list[Line]:
         return []
     if first_time := place_of_times(rows):
         return ctm_lines(rows, first_time)
-    raise ValueError("it has no times as JSON, SRT, WebVTT, TSV or CTM give them")
+    raise ValueError(
+        "it has no times that can be read; give JSON, SRT, WebVTT, CTM, or a table of start, end and text"
+    )
 
 
 def read_transcript(path: FilePath) -> list[Line]:

@@ -12,6 +12,8 @@ from diarizer.transcripts.units import in_seconds, units_per_second
 
 _COLUMNS = ("start", "end", "text")
 _LONGEST_HEADING = 30  # In lines.
+# A comment, but not a spreadsheet's #N/A. After a backslash, Audacity gives a label's frequency range.
+_REMARK = re.compile(r"#(\s|$)|\\")
 _QUOTED = re.compile(r'"([^"]|"")*"')
 
 
@@ -70,7 +72,7 @@ def table_lines(table: Table) -> list[Line]:
     pieces, recordings = [], set()
     for number, cells in _rows(table):
         is_header = [cell.strip().lower() for cell in cells] == table.names
-        if is_header or not "".join(cells).strip() or cells[0].startswith(("#", "\\")):
+        if is_header or not "".join(cells).strip() or _REMARK.match(cells[0]):
             continue
         row = dict(zip(table.names, cells, strict=False))
         if table.names[-1] == "text":  # It may hold the separator without being quoted.

@@ -41,7 +41,7 @@ def whole_words(tokens: Iterable[Piece]) -> Line:
 
 def spaced(words: Line, whole_text: str = "") -> Line:
     """Whisper puts the space in the word. Others leave it out, and the whole text shows if the language has none."""
-    has_spaces = " " in whole_text.strip() or not whole_text
+    has_spaces = len(whole_text.split()) != 1
     if has_spaces and not any(word.text.startswith(" ") for word in words):
         return [word._replace(text=f" {word.text}") for word in words]
     return words

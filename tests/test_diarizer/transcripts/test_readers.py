@@ -272,6 +272,11 @@ def test_other_recognizers(read, kind, windows):
     assert found == [(1, 2, "good morning"), (4, 4.5, "hello")]
 
 
+@pytest.mark.parametrize(("text", "said"), [("a\xa0b", "a b"), ("ab", "ab"), ("", "a b")])
+def test_the_whole_text_shows_whether_words_have_spaces(read, text, said):
+    assert texts(read({"text": text, "words": [word("a", 0, 1), word("b", 1, 2)]})) == [said]
+
+
 def test_a_quotation_mark_in_tsv_swallows_no_row(read):
     assert texts(read(TSV.replace("good", '"good'))) == ['"good morning', "hello"]
 
@@ -320,6 +325,7 @@ def test_an_empty_transcript_has_no_lines(read, content):
         (CTM + "talk 1 5 -1 hi\n", "line 5 has a word"),
         ("SPEAKER talk 1 0.5 2.0 <NA> <NA> ann <NA> <NA>\n", "no times"),
         (TSV + "soon\t5\thi\n", "line 4 has times"),
+        (TSV + "#N/A\t5\thi\n", "line 4 has times"),
         (TSV + "9\t5\thi\n", "line 4 cannot run"),
         ('start,end,text\n0,1,"hi\n1,2,you\n', "quotation marks"),
         ("recording,start,end,text\na,0,1,hi\nb,0,1,hi\n", "covers 2 recordings"),
