@@ -9,10 +9,11 @@ from diarizer.output.diarization import Diarization
 from diarizer.pipeline import Pipeline, diarize
 from diarizer.recognition.store import Voices
 from diarizer.recognition.words import WordRecognizer
-from diarizer.result import DiarizationWarning, Turn, Utterance
+from diarizer.result import DiarizationWarning, Turn, Utterance, Word
 from diarizer.segmentation.custom import Segmenter
 from diarizer.settings import Settings
 from diarizer.speakers.custom import SpeakerModelFactory
+from diarizer.transcription.transcriber import Transcriber
 
 __all__ = [
     "Diarization",
@@ -25,9 +26,11 @@ __all__ = [
     "SpeakerModel",
     "SpeakerModelFactory",
     "Stream",
+    "Transcriber",
     "Turn",
     "Utterance",
     "Voices",
+    "Word",
     "WordRecognizer",
     "diarize",
 ]

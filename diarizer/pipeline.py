@@ -1,55 +1,53 @@
-"""The diarizer as a row of stages: read, features, segment, speaker model, the loop, name, attach words.
+"""The diarizer as a row of stages: compare channels, read, features, segment, speaker model, the loop, name, attach words.
 
 The last stage, writing, is a method of the result.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from diarizer.arrays.downmix import downmix
-from diarizer.arrays.geometry import ArraySpec, as_geometry
-from diarizer.arrays.spatial_model import bayes_model
-from diarizer.audio import Recording
-from diarizer.audio.reader import with_progress
-from diarizer.audio.recording import name_of, path_of, source_of
-from diarizer.cluster import SpeakerModel
-from diarizer.features import FRAME_RATE, Features, Spectrogram
+from diarizer.apart import run_apart
+from diarizer.arrays.geometry import ArraySpec
+from diarizer.audio import read_channels
+from diarizer.audio.inputs import Given, Input, opened
+from diarizer.audio.parts import Track
+from diarizer.audio.reader import tracks_of
+from diarizer.audio.recording import name_of, path_of
+from diarizer.channels.survey import Layout, survey, with_tracks
+from diarizer.features import FRAME_RATE
 from diarizer.features.files import is_feature_file, read_features
 from diarizer.output.diarization import Diarization
-from diarizer.prior import Prior, as_prior
+from diarizer.prior import Prior
+from diarizer.progress import Progress, Reporter
 from diarizer.recognition.speakers import Recognizer
-from diarizer.recognition.store import as_recognizer
 from diarizer.result import Turn
-from diarizer.segmentation.custom import Segmenter, checked_speech
-from diarizer.segmentation.network import Network
+from diarizer.segmentation.custom import Segmenter
 from diarizer.segmentation.regions import known_speech
-from diarizer.segmentation.speech import find_speech
-from diarizer.segmentation.tracks import HOP, PAUSE_WITHIN_TRACK, TrackedFeatures, Tracker, Tracks
-from diarizer.segmentation.turns import PAUSE_WITHIN_TURN, pause_within_turn, turns_from, warn_if_too_few
-from diarizer.settings import Method, Regions, SegmenterName, Settings, Spans, as_settings, check_own_stage
-from diarizer.speakers.custom import CheckedModel, SpeakerModelFactory
-from diarizer.speakers.labels import Labels, label_frames
-from diarizer.speakers.overlap import relabelled
+from diarizer.segmentation.tracks import tracks_in
+from diarizer.segmentation.turns import warn_if_too_few
+from diarizer.settings import (
+    Channels,
+    Method,
+    Regions,
+    SegmenterName,
+    Settings,
+    Spans,
+    Transcript,
+    as_settings,
+)
+from diarizer.speakers.custom import SpeakerModelFactory
 from diarizer.speakers.paper import PaperModel
-from diarizer.transcripts.annotations import regions_of
-from diarizer.transcripts.reader import read_transcript
-from gmmspec import Array, BackendName, compiling_at_once, one_blas_thread
+from diarizer.stages import Stages
+from diarizer.transcription.transcriber import Transcriber, transcript_of
+from gmmspec import BackendName, compiling_at_once, one_blas_thread
 from gmmspec.files import FilePath
 
-Progress = Callable[[str, float], object]
 
-
-def _no_progress(stage: str, seconds: float) -> None:
-    """For a caller who does not watch."""
-
-
-class Pipeline:
+class Pipeline(Stages):
     """Settings with their files loaded, and a method for each stage. It serves any number of recordings.
 
     Args:
@@ -58,153 +56,108 @@ class Pipeline:
         voices: Likewise.
         segmenter: Your own way to find speech, or a name in place of that of the settings.
         speaker_model: Your own way to tell speakers apart.
+        transcriber: Your own way to recognize words.
     """
 
-    def __init__(
-        self,
-        settings: Settings | None = None,
-        *,
-        prior: FilePath | Prior | None = None,
-        voices: FilePath | Recognizer | None = None,
-        segmenter: SegmenterName | Segmenter | None = None,
-        speaker_model: SpeakerModelFactory | None = None,
-    ) -> None:
-        settings = as_settings(settings)
-        if isinstance(segmenter, str):
-            settings, segmenter = replace(settings, segmenter=segmenter), None
-        if segmenter is not None and settings.is_neural:
-            raise ValueError("give a segmenter of your own or the neural one, not both")
-        self.settings = settings
-        check_own_stage(segmenter, "segmenter", settings, rival="speech")
-        check_own_stage(speaker_model, "speaker_model", settings, rival="method")
-        self._own_segmenter, self._own_model = segmenter, speaker_model
-        self.prior = as_prior(settings.prior if prior is None else prior, settings.backend)
-        self.recognizer = as_recognizer(settings.voices if voices is None else voices, self.prior)
-        self._geometry = None if settings.array is None else as_geometry(settings.array)
-        self._transcript = None if settings.transcript is None else read_transcript(settings.transcript)
-        self._network = Network(settings.segmenter_model) if settings.is_neural else None
-
     def run(
-        self, recording: Recording, sample_rate: float | None = None, progress: Progress | None = None
+        self,
+        recording: Given,
+        sample_rate: float | None = None,
+        progress: Progress | None = None,
+        *,
+        name: str | None = None,
     ) -> Diarization:
         """All the stages. The arguments are those of `diarize`."""
         # A diarization can turn on rounding, so its first run must not take another path than later ones.
-        with compiling_at_once(), one_blas_thread():
+        with compiling_at_once(), one_blas_thread(), opened(recording, sample_rate, name) as given:
             # A fault in their file shows before hours are read.
-            spans = self._known_spans(name_of(recording))
-            if (path := path_of(recording)) and is_feature_file(path):
-                result, speech = self._run_on_feature_file(path, spans)
-                warn_if_too_few(result, speech, self.settings.fewest)
-                return self._attach_words(result)
-            progress = progress or _no_progress
+            spans = self.known_spans(given.name, name_of(given.recording))
+            if (path := path_of(given.recording)) and is_feature_file(path):
+                return self._with_words(self._run_on_feature_file(path, given.name, spans))
 
-            features = self.read(recording, sample_rate, progress)
-            result = Diarization((), features.name, features.duration, sound=features.source)
+            tracks = tracks_of(given.recording, given.sample_rate)
+            report = Reporter(progress, max(track.seconds or 0 for track in tracks) or None)
+            layout = self._layout(given, tracks, report)
 
-            progress("finding speech", result.duration)
-            speech = self.segment(features, spans)
+            heard = given._replace(recording=layout.whole)
+            if (result := run_apart(self, heard, layout, spans, report)) is None:
+                heard = given._replace(recording=layout.mix)
+                result = self._run_on_mix(heard, spans, report)
 
-            progress("telling speakers apart", result.duration)
-            if speech.any():
-                model = self.speaker_model(features, speech)
-                names_for = self.recognizer and partial(self.recognizer.names_for, features.spectrogram)
-                tracks = features.tracks if isinstance(features, TrackedFeatures) else None
-                del features  # It is most of the memory, and the loop has no use for it.
-                labels = self.label(model)
-                if tracks is not None:
-                    speech, labels = self.refine(tracks, speech, labels)
-                result = replace(result, turns=self.turns(speech, labels))
-                warn_if_too_few(result, speech, self.settings.fewest)
-                if names_for:
-                    result = result.rename(names_for(result.turns))
-            return self._attach_words(result)
+            if self.transcriber is not None:
+                return self._transcribed(result, heard, self.transcriber, report)
+            return self._with_words(result)
 
-    def read(
-        self, recording: Recording, sample_rate: float | None = None, progress: Progress = _no_progress
-    ) -> Features:
-        """Decode, bring the channels down to one, take the spectrogram and run any network, in one pass."""
-        sound, directions = downmix(recording, sample_rate, self.settings, self._geometry)
-        if tracker := self._network and Tracker(self._network.classifier()):
-            sound = tracker.follow(sound)
-        spectrogram = Spectrogram(with_progress(sound, partial(progress, "reading")), self.settings.backend)
-        source = source_of(recording, self.settings.channel, sample_rate)
-        if tracker:
-            return TrackedFeatures(
-                spectrogram, name_of(recording), directions(), source, tracks=tracker.tracks()
-            )
-        return Features(spectrogram, name_of(recording), directions(), source)
+    def _layout(self, given: Input, tracks: list[Track], report: Reporter) -> Layout:
+        """Which tracks to read, and which channels hold a party of their own."""
+        settings, recording = self.settings, given.recording
+        if settings.channel is not None and settings.channel > tracks[0].channels:
+            recording = with_tracks(recording, tracks)
+        # Stages of the user's own are called once for a recording, unless the user says otherwise.
+        is_for_own_stage = (self._own_segmenter, self._own_model) != (None, None) and not settings.channels
+        if settings.channel is not None or settings.array is not None or is_for_own_stage:
+            return Layout(recording, recording)
+        return survey(given, tracks, settings.channels, partial(report, "comparing channels"))
 
-    def segment(self, features: Features, spans: Spans | None = None) -> Array:
-        """A flag for each frame, set where somebody speaks. `spans` are the known regions, if they have been read."""
-        if self._own_segmenter is not None:
-            return checked_speech(self._own_segmenter, features)
-        spans = self._known_spans(features.name) if spans is None else spans
-        if spans is not None:
-            return known_speech(spans, features.name, features.frames)
-        return find_speech(features.spectrogram, self.prior)
+    def _run_on_mix(self, given: Input, spans: Spans | None, report: Reporter) -> Diarization:
+        features = replace(self.read(given.recording, given.sample_rate, report), name=given.name)
+        result = Diarization((), given.name, features.duration, sound=features.source)
+        report.total = result.duration
 
-    def speaker_model(self, features: Features, speech: Array) -> SpeakerModel[Any]:
-        """The model that the clustering loop takes, for a recording with some speech."""
-        fewest, backend = self.settings.fewest, self.settings.backend
-        if not speech.any():
-            raise ValueError(f"{features.name} has no speech to model")
-        if self._own_model is not None:
-            return CheckedModel(self._own_model(features, speech, self.settings), int(speech.sum()))
-        if self.settings.method == "paper":
-            return PaperModel.from_spectrogram(features.spectrogram, speech, fewest, backend)
-        return bayes_model(features, speech, self.prior, fewest, backend)
+        report("finding speech", result.duration)
+        speech = self.segment(features, spans)
 
-    def label(self, model: SpeakerModel[Any], *, one_start: bool = False) -> Labels:
-        """Run the clustering loop, and give each frame of speech its speaker. `one_start` is faster but less steady."""
-        return label_frames(model, self.settings.fewest, self.settings.most, one_start=one_start)
+        report("telling speakers apart", result.duration)
+        if speech.any():
+            model = self.speaker_model(features, speech)
+            names_for = self.recognizer and partial(self.recognizer.names_for, features.spectrogram)
+            tracks = tracks_in(features)
+            del features  # It is most of the memory, and the loop has no use for it.
+            result = replace(result, turns=self.turns_by(model, speech, tracks))
+            warn_if_too_few(result, speech, self.settings.fewest)
+            if names_for:
+                result = result.rename(names_for(result.turns))
+        return result
 
-    def refine(self, tracks: Tracks, speech: Array, labels: Labels) -> tuple[Array, Labels]:
-        """The speech and its labels anew, with the neural segmenter's boundaries and second speakers."""
-        is_known = self.settings.speech is not None
-        counts = tracks.counts_within(speech) if is_known else tracks.voice_counts(speech)
-        return relabelled(labels, speech, counts, tracks.activity, HOP, self.settings.fewest)
-
-    def turns(self, speech: Array, labels: Labels) -> tuple[Turn, ...]:
-        """Join frames into turns. Those go on over short pauses, but known regions are kept exactly."""
-        return turns_from(
-            speech, labels.speakers, labels.confidences, FRAME_RATE, self._pause(), labels.second_speakers
-        )
-
-    def _pause(self) -> float:
-        """The seconds of pause that end a turn, which depend on what found the speech."""
-        if self.settings.speech is not None:
-            return 0
-        if self.settings.is_neural:
-            return PAUSE_WITHIN_TRACK
-        return pause_within_turn(self.prior) if self._own_segmenter is None else PAUSE_WITHIN_TURN
-
-    def _attach_words(self, result: Diarization) -> Diarization:
+    def _with_words(self, result: Diarization) -> Diarization:
         return result if self._transcript is None else result.with_transcript(self._transcript)
 
-    def _known_spans(self, name: str) -> Spans | None:
-        regions = self.settings.speech
-        return regions_of(name, regions) if isinstance(regions, str | PathLike) else regions
+    def _transcribed(
+        self, result: Diarization, heard: Input, transcriber: Transcriber, report: Reporter
+    ) -> Diarization:
+        def report_share(share: float) -> None:
+            report("transcribing", share * result.duration)
 
-    def _run_on_feature_file(self, path: Path, spans: Spans | None) -> tuple[Diarization, Array]:
+        chunks = read_channels(heard.recording, heard.sample_rate, quietly=True)
+        if self.settings.channel is not None:
+            chunks = (chunk[:, [self.settings.channel - 1]] for chunk in chunks)
+        return result.with_utterances(
+            transcript_of(result, chunks, transcriber, self.settings.language, report_share)
+        )
+
+    def _run_on_feature_file(self, path: Path, name: str, spans: Spans | None) -> Diarization:
         """Without sound, only the paper's method applies, and all frames are speech unless regions are given."""
         settings, holds = self.settings, f"{path} holds features, which only the paper's method can use"
         if settings.method == "bayes" or self.recognizer or self._geometry:
             raise ValueError(f"{holds}, without voices or an array")
         if self._own_segmenter is not None or self._own_model is not None:
             raise ValueError(f"{holds}, without a segmenter or a speaker model of your own")
-        if settings.is_neural:
-            raise ValueError(f"{path} holds features, but the neural segmenter needs sound")
+        if settings.is_neural or self.transcriber:
+            stage = "the neural segmenter" if settings.is_neural else "transcribing"
+            raise ValueError(f"{path} holds features, but {stage} needs sound")
         matrix = read_features(path)
-        speech = np.ones(len(matrix), bool) if spans is None else known_speech(spans, path.stem, len(matrix))
+        speech = np.ones(len(matrix), bool) if spans is None else known_speech(spans, name, len(matrix))
         turns: tuple[Turn, ...] = ()
         if speech.any():
             model = PaperModel.from_features(matrix[speech], speech, settings.fewest, settings.backend)
             turns = self.turns(speech, self.label(model))
-        return Diarization(turns, path.stem, len(speech) / FRAME_RATE), speech
+        result = Diarization(turns, name, len(speech) / FRAME_RATE)
+        warn_if_too_few(result, speech, settings.fewest)
+        return result
 
 
 def diarize(
-    recording: Recording,
+    recording: Given,
     settings: Settings | None = None,
     *,
     method: Method | None = None,
@@ -213,37 +166,55 @@ def diarize(
     max_speakers: int | None = None,
     speech: Regions | None = None,
     channel: int | None = None,
+    channels: Channels | None = None,
     array: ArraySpec | None = None,
     sample_rate: float | None = None,
     prior: FilePath | Prior | None = None,
     voices: FilePath | Recognizer | None = None,
-    transcript: FilePath | None = None,
+    transcript: Transcript | None = None,
+    transcribe: bool | None = None,
+    model: FilePath | None = None,
+    language: str | None = None,
     backend: BackendName | None = None,
     segmenter: SegmenterName | Segmenter | None = None,
     segmenter_model: FilePath | None = None,
     speaker_model: SpeakerModelFactory | None = None,
+    transcriber: Transcriber | None = None,
     progress: Progress | None = None,
+    name: str | None = None,
+    num_speakers: int | None = None,
 ) -> Diarization:
     """Find who spoke when in a recording.
 
     Args:
-        recording: The path of a sound, video or feature file, a binary file object, or an array of samples.
+        recording: The path of a sound, video or feature file, a binary file object, an array of samples, a list of
+            the files of its tracks, or a dict as pyannote takes it.
         settings: The choices, which `Settings` describes. Each can also be given as a keyword, which then wins.
         sample_rate: Of an array of samples, in hertz.
         segmenter: "mixtures", "neural", or your own way to find speech.
         speaker_model: Your own way to tell speakers apart.
-        progress: Called with the name of the stage and the seconds of sound read so far.
+        transcriber: Your own way to recognize words.
+        progress: Called with the name of the stage and the seconds of sound that it has dealt with. If it has a
+            parameter `total`, that gets the recording's seconds, or None while they are unknown.
+        name: What the result calls the recording. By default it is named after its file.
+        num_speakers: pyannote's name for `speakers`.
     """
+    if speakers is not None and num_speakers not in (None, speakers):
+        raise ValueError("give speakers or num_speakers, not both")
     keywords: dict[str, Any] = {
         "method": method,
-        "speakers": speakers,
+        "speakers": speakers if num_speakers is None else num_speakers,
         "min_speakers": min_speakers,
         "max_speakers": max_speakers,
         "speech": speech,
         "segmenter_model": segmenter_model,
         "channel": channel,
+        "channels": channels,
         "array": array,
         "transcript": transcript,
+        "transcribe": transcribe,
+        "model": model,
+        "language": language,
         "backend": backend,
     }
     if isinstance(segmenter, str):  # It must replace its setting together with the model that it may need.
@@ -251,6 +222,11 @@ def diarize(
     given = {name: value for name, value in keywords.items() if value is not None}
     settings = replace(as_settings(settings), **given)
     pipeline = Pipeline(
-        settings, prior=prior, voices=voices, segmenter=segmenter, speaker_model=speaker_model
+        settings,
+        prior=prior,
+        voices=voices,
+        segmenter=segmenter,
+        speaker_model=speaker_model,
+        transcriber=transcriber,
     )
-    return pipeline.run(recording, sample_rate, progress)
+    return pipeline.run(recording, sample_rate, progress, name=name)

@@ -1,12 +1,22 @@
-"""Who spoke when, as plain data."""
+"""Who spoke when, and who said what, as plain data."""
 
+import inspect
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, overload
+from typing import Any, NamedTuple, overload
 
 
 class DiarizationWarning(UserWarning):
     """There is a result, but not quite the one that was asked for."""
+
+
+def warn(note: str) -> None:
+    """The warning points at the line outside this package that led to it, however deep it arises."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("diarizer."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(note, DiarizationWarning, stacklevel=level)
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,14 @@ class Turn:
     confidence: float = 1.0
 
 
+class Word(NamedTuple):
+    """A word with its times. Its speaker is that of its utterance."""
+
+    start: float
+    end: float
+    text: str
+
+
 @dataclass(frozen=True)
 class Utterance:
     """Words of a transcript that one speaker said in one go."""
@@ -28,11 +46,13 @@ class Utterance:
     end: float
     speaker: str
     text: str
+    # Empty if the transcript has times only for whole cues. Utterances are equal with or without them.
+    words: tuple[Word, ...] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Result(Sequence[Turn]):
-    """The turns of one recording, in order. `diarizer.Diarization` adds the ways to write them out."""
+    """The turns of one recording, in order. `diarizer.Diarization` adds the ways to change them and write them out."""
 
     turns: tuple[Turn, ...]
     name: str
@@ -40,6 +60,8 @@ class Result(Sequence[Turn]):
     transcript: tuple[Utterance, ...] | None = None
     # The arguments of `read_audio` that give the sound again, for a report.
     sound: tuple[Any, ...] | None = field(default=None, repr=False, compare=False)
+    # If the channels were treated apart: that of each speaker who is on just one, counted from 1.
+    channels: Mapping[str, int] | None = field(default=None, hash=False)
 
     @overload
     def __getitem__(self, index: int) -> Turn: ...
@@ -63,14 +85,9 @@ class Result(Sequence[Turn]):
             seconds[turn.speaker] = round(seconds.get(turn.speaker, 0) + turn.end - turn.start, 3)
         return seconds
 
-    def rename(self, names: Mapping[str, str]) -> Self:
-        """A copy with other names for some speakers. Giving two the same name joins them."""
-        renamed = [replace(turn, speaker=names.get(turn.speaker, turn.speaker)) for turn in self.turns]
-        turns = tuple(joined(renamed, pause=0))  # Nobody overlaps with themselves.
-        said = self.transcript and tuple(
-            replace(u, speaker=names.get(u.speaker, u.speaker)) for u in self.transcript
-        )
-        return replace(self, turns=turns, transcript=said)
+    def channel_of(self, speaker: str) -> int | None:
+        """Counted from 1, if the speaker is known to be on just one."""
+        return self.channels.get(speaker) if self.channels else None
 
 
 def joined(turns: Sequence[Turn], pause: float) -> list[Turn]:

@@ -1,10 +1,11 @@
 """What a user may choose, as plain data."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import inf
 from os import PathLike
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,9 @@ from gmmspec.files import FilePath
 
 Method = Literal["bayes", "paper"]
 SegmenterName = Literal["mixtures", "neural"]
+Channels = Literal["separate", "mixed"]
+# A file, or what a recognizer has returned.
+Transcript = FilePath | Mapping[str, Any]
 Spans = Iterable[tuple[float, float]]  # Starts and ends, in seconds.
 Regions = FilePath | Spans
 
@@ -36,6 +40,13 @@ def _checked_spans(spans: Spans) -> Spans:
     return pairs
 
 
+def _language_code(language: object) -> str:
+    """Without any region, so that "en-US" and "EN" give "en"."""
+    if not isinstance(language, str) or not (code := re.match(r"([a-z]{2,3})($|[-_])", language.lower())):
+        raise ValueError(f"give the language by its code, such as en or de; got {language!r}")
+    return code[1]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """The choices of `diarize`. They are checked here, but the files that they name only when those are read.
@@ -45,15 +56,21 @@ class Settings:
         speakers: Their number, if it is known.
         min_speakers: The fewest that there can be.
         max_speakers: The most that there can be.
-        speech: Known speech regions: an RTTM, UEM or lab file, or pairs of start and end in seconds.
+        speech: Known speech regions: an RTTM, UEM, lab or Kaldi file, a folder of them, or
+            pairs of start and end in seconds.
         segmenter: "mixtures", or "neural", which also finds overlap and needs the extra of that name.
             By default the former, unless there is a `segmenter_model`.
         segmenter_model: The neural segmenter's ONNX file, or a folder with it. By default it is downloaded.
         channel: The one to use, counted from 1. By default all are used.
+        channels: "separate" treats each channel or track on its own, and "mixed" never does. By default they are
+            separate if each holds a party of its own.
         array: A JSON file with the microphones' positions, or those positions, to beamform and use direction.
         prior: A file that `diarize train` wrote.
         voices: A folder of enrolled voices, whose names the known speakers then get.
-        transcript: Whisper JSON, SRT or WebVTT, to get who said what.
+        transcript: Subtitles or a recognizer's output, as a file or a dict, to get who said what.
+        transcribe: Get who said what from Whisper, which needs the extra of this name. The next two imply it.
+        model: Whisper's size, or the hub name or folder of a model in CTranslate2's format.
+        language: Its code, such as "en". By default it is recognized.
         backend: Where the mixtures run, as for `gmmspec.GMM`.
     """
 
@@ -65,10 +82,14 @@ class Settings:
     segmenter: SegmenterName | None = None
     segmenter_model: FilePath | None = None
     channel: int | None = None
+    channels: Channels | None = None
     array: FilePath | ArrayLike | None = None
     prior: FilePath | None = None
     voices: FilePath | None = None
-    transcript: FilePath | None = None
+    transcript: Transcript | None = None
+    transcribe: bool = False
+    model: FilePath | None = None
+    language: str | None = None
     backend: BackendName = "auto"
 
     def __post_init__(self) -> None:
@@ -91,6 +112,14 @@ class Settings:
             raise ValueError(f"there is no channel {self.channel!r}; give a whole number, counted from 1")
         if self.channel is not None and self.array is not None:
             raise ValueError("an array needs all channels; give a channel or an array, not both")
+        if self.channels is not None and self.channels not in (ways := get_args(Channels)):
+            raise ValueError(f"channels must be {' or '.join(ways)}, got {self.channels!r}")
+        if self.channels == "separate" and (self.channel is not None or self.array is not None):
+            raise ValueError("channels cannot be separate if you give one channel or an array")
+        if self.transcribes and self.transcript is not None:
+            raise ValueError("give a transcript or have one made, not both")
+        if self.language is not None:
+            object.__setattr__(self, "language", _language_code(self.language))
         if self.speech is not None and not isinstance(self.speech, str | PathLike):
             object.__setattr__(self, "speech", _checked_spans(self.speech))
 
@@ -98,6 +127,11 @@ class Settings:
     def is_neural(self) -> bool:
         """Whether the neural segmenter is asked for, by its name or by its model."""
         return self.segmenter == "neural" or self.segmenter_model is not None
+
+    @property
+    def transcribes(self) -> bool:
+        """Whether words are to be recognized, which a model or a language implies."""
+        return bool(self.transcribe) or self.model is not None or self.language is not None
 
     @property
     def fewest(self) -> int:

@@ -1,6 +1,7 @@
 """From several channels to one."""
 
 from collections.abc import Iterable, Iterator
+from itertools import tee
 
 import numpy as np
 
@@ -35,3 +36,9 @@ def mixed(chunks: Iterable[Array]) -> Iterator[Array]:
         else:
             signs = polarities(samples, signs)
             yield mix(samples, signs)
+
+
+def with_mix(chunks: Iterable[Array]) -> Iterator[Array]:
+    """Each chunk with the mix as a column before the others, so that column n is channel n."""
+    for_channels, for_mix = tee(chunks)
+    return map(np.column_stack, zip(mixed(for_mix), for_channels, strict=True))

@@ -1,13 +1,14 @@
-"""Decoding a file's main sound track with FFmpeg."""
+"""Decoding a file's sound tracks with FFmpeg."""
 
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import av
+from av.stream import Disposition
 
+from diarizer.audio.headers import announced_seconds, can_seek, is_wav, sphere_coding, unlisted_sound
+from diarizer.audio.parts import Track
 from diarizer.audio.recording import MOST_CHANNELS, refuse_if_too_long
-from diarizer.result import DiarizationWarning
 
 _OPTIONS = {
     # FFmpeg is given an open file and may open nothing else, whatever a playlist in it says.
@@ -15,101 +16,139 @@ _OPTIONS = {
     # By default a WAV file comes in packets so small that Python's overhead dominates.
     "max_size": str(2**15),
 }
-# For sound that is still being made: no reading ahead to learn about it, and small packets.
-_PROMPT_OPTIONS = {"max_size": "2048", "probesize": "2048", "analyzeduration": "1", "max_probe_packets": "1"}
+# No reading ahead to learn about the sound, and small packets.
+_QUICK_OPTIONS = {"max_size": "2048", "probesize": "2048", "analyzeduration": "1", "max_probe_packets": "1"}
+# For sound that is still being made, whose header cannot know its length.
+_PROMPT_OPTIONS = _QUICK_OPTIONS | {"ignore_length": "1"}
+_ALTERNATIVE = Disposition.dub | Disposition.comment | Disposition.visual_impaired | Disposition.karaoke
+_HEADER_BYTES = 1024
 
 
 class _Stream:
     """A file without its name, so that FFmpeg goes by content. One that cannot seek is read as a pipe."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.bytes_read = file, 0
-        if hasattr(file, "seekable") and file.seekable():
+        self._file, self.header = file, b""
+        if can_seek(file):
             self.seek, self.tell = self._seek, file.tell
 
     def read(self, size: int) -> bytes:
         content = self._file.read(size)
-        self.bytes_read += len(content)
+        self.header += content[: _HEADER_BYTES - len(self.header)]
         return content
 
     def _seek(self, offset: int, whence: int) -> int:
         try:
             return self._file.seek(offset, whence)
-        except OSError:
+        except (OSError, ValueError):
             return -1  # A damaged header can point anywhere; FFmpeg copes with a refusal.
 
+    def refusal(self, name: str, cause: str) -> ValueError:
+        """With a more exact cause, if the header shows one."""
+        if not self.header:
+            cause = "is empty"
+        elif coding := sphere_coding(self.header):
+            cause = (
+                f"is a SPHERE file compressed as {coding}, which cannot be decoded; unpack it with sph2pipe"
+            )
+        return ValueError(f"{name} {cause}")
 
-def _announced_seconds(container: Any, stream: Any, file: IO[bytes]) -> float:
-    """How long the header says that the sound is, or 0 if it only guesses."""
-    if container.format.name == "wav" and hasattr(file, "seekable") and file.seekable():
-        # FFmpeg corrects this by the file's size, which hides a truncation.
-        position = file.tell()
-        file.seek(0)
-        header = file.read(8)
-        file.seek(position)
-        size = int.from_bytes(header[4:], "little")
-        # A recorder that streams writes a huge size, or none.
-        if header[:4] != b"RIFF" or size >= 2**31 - 2**20 or not stream.bit_rate:
-            return 0.0
-        missing = 8 * (size - (container.size or size)) / stream.bit_rate
-        return float(missing + (stream.duration or 0) * stream.time_base)
-    if container.format.name in ("aac", "ac3", "amr", "wav") or (
-        container.format.name == "mp3" and not stream.start_time
-    ):
-        return 0.0
-    return float((stream.duration or 0) * stream.time_base)
+
+def _opened(source: _Stream, name: str, options: dict[str, str]) -> Any:
+    try:
+        return av.open(source, mode="r", options=options, metadata_errors="ignore", buffer_size=2**18)
+    except (av.FFmpegError, EOFError) as error:
+        raise source.refusal(name, "is not a sound file that can be read, or is damaged") from error
+
+
+def _sound_streams(container: Any, source: _Stream, name: str) -> list[Any]:
+    """The one that a player would choose comes first."""
+    if not (streams := [stream for stream in container.streams.audio if stream.codec_context]):
+        raise source.refusal(name, "has no sound track that can be decoded")
+    return sorted(streams, key=lambda stream: not stream.disposition & Disposition.default)
+
+
+def _track(container: Any, stream: Any, main: Any) -> Track:
+    languages = {each.language for each in (stream, main)} - {None, "und"}
+    is_alternative = stream is not main and (len(languages) > 1 or bool(stream.disposition & _ALTERNATIVE))
+    decoder = stream.codec_context
+    is_deep = decoder.codec.lossless and decoder.format is not None and decoder.format.bits > 16
+    seconds = container.duration / av.time_base if container.duration else None
+    return Track(stream.index, stream.channels, stream.rate, 24 if is_deep else 16, seconds, is_alternative)
+
+
+def tracks_in(file: IO[bytes], name: str) -> list[Track]:
+    """The main one comes first, and any alternatives to it last. The file must be able to seek."""
+    # A WAV file's header says it all. FFmpeg would still read ahead, for as long as diarizing a minute takes.
+    options = _OPTIONS | (_QUICK_OPTIONS if is_wav(file) else {})
+    with _opened(source := _Stream(file), name, options) as container:
+        streams = _sound_streams(container, source, name)
+        tracks = [_track(container, stream, streams[0]) for stream in streams]
+    return sorted(tracks, key=lambda track: track.is_alternative)
+
+
+def _origin(container: Any) -> float | None:
+    """Sound alone starts at its first sample. Beside a picture or other tracks, it may start late."""
+    has_picture = any(not each.disposition & Disposition.attached_pic for each in container.streams.video)
+    has_company = has_picture or len(container.streams.audio) > 1
+    return (container.start_time or 0) / av.time_base if has_company else None
+
+
+class _Packets:
+    """A track's packets, to the file's real end. Afterwards `fault` says what was wrong with them, if anything."""
+
+    def __init__(self, container: Any, stream: Any, file: IO[bytes]) -> None:
+        self._container, self._stream, self._file = container, stream, file
+        self.fault: str | None = None
+
+    def _listed_and_unlisted(self) -> Iterator[Any]:
+        end, size = 0, 0
+        for packet in self._container.demux(self._stream):
+            if packet.size:
+                end, size = (packet.pos or 0) + packet.size, max(size, packet.size)
+                yield packet
+        if size:
+            yield from map(av.Packet, unlisted_sound(self._container, self._file, end, size))
+
+    def _decoded(self, packet: Any) -> list[av.AudioFrame]:
+        try:
+            return list(self._stream.decode(packet))
+        except av.FFmpegError:
+            self.fault = "is damaged or cut short"
+            return []
+
+    def frames(self) -> Iterator[av.AudioFrame]:
+        try:
+            for packet in self._listed_and_unlisted():
+                yield from self._decoded(packet)
+        except av.FFmpegError:
+            self.fault = "is damaged or cut short"
+        except ValueError as error:
+            self.fault = str(error)
+        yield from self._decoded(None)  # What the decoder has held back.
 
 
 def decoded_frames(
-    file: IO[bytes], name: str, promptly: bool
+    file: IO[bytes], name: str, promptly: bool, track: Track | None, note: Callable[[str], None]
 ) -> Iterator[tuple[float | None, av.AudioFrame]]:
-    """The frames of the main sound track, each with its time if the file gives one."""
-    source, options = _Stream(file), _OPTIONS | (_PROMPT_OPTIONS if promptly else {})
-    try:
-        container = av.open(source, mode="r", options=options, metadata_errors="ignore", buffer_size=2**18)
-    except (av.FFmpegError, EOFError) as error:
-        cause = "is not a sound file that can be read, or is damaged" if source.bytes_read else "is empty"
-        raise ValueError(f"{name} {cause}") from error
-    with container:
-        tracks = [track for track in container.streams.audio if track.codec_context]
-        if not tracks:
-            raise ValueError(f"{name} has no sound track that can be decoded")
-        stream = max(tracks, key=lambda track: bool(track.disposition & av.stream.Disposition.default))
+    """The frames of a sound track, by default the main one, each with its time if the file gives one."""
+    source = _Stream(file)
+    with _opened(source, name, _OPTIONS | (_PROMPT_OPTIONS if promptly else {})) as container:
+        stream = container.streams[track.stream] if track else _sound_streams(container, source, name)[0]
         if stream.channels > MOST_CHANNELS:
             raise ValueError(f"{name} has {stream.channels} channels, and the limit is {MOST_CHANNELS}")
-        announced = _announced_seconds(container, stream, file)
+        announced = announced_seconds(container, stream, file)
         refuse_if_too_long(announced, name)
-        # Sound alone starts at its first sample. With a picture, it may start late.
-        has_picture = any(
-            not s.disposition & av.stream.Disposition.attached_pic for s in container.streams.video
-        )
-        origin = (container.start_time or 0) / av.time_base if has_picture else None
-        seconds, end, damaged = 0.0, 0.0, False
-        try:
-            for packet in container.demux(stream):
-                try:
-                    frames = packet.decode()
-                except av.FFmpegError:
-                    damaged = True
-                    continue
-                for frame in frames:
-                    assert isinstance(frame, av.AudioFrame)
-                    time = frame.time
-                    origin = time if origin is None else origin
-                    seconds += (length := frame.samples / frame.sample_rate)
-                    end = max(seconds, (time or 0) - (origin or 0) + length)
-                    yield (None if time is None or origin is None else time - origin), frame
-        except av.FFmpegError:
-            damaged = True
+        packets, origin, seconds, end = _Packets(container, stream, file), _origin(container), 0.0, 0.0
+        for frame in packets.frames():
+            time = frame.time
+            origin = time if origin is None else origin
+            seconds += (length := frame.samples / frame.sample_rate)
+            end = max(seconds, (time or 0) - (origin or 0) + length)
+            yield (None if time is None or origin is None else time - origin), frame
         if not seconds:
-            raise ValueError(f"{name} holds no sound{' that can be decoded' * damaged}")
+            raise source.refusal(name, f"holds no sound{' that can be decoded' * bool(packets.fault)}")
         if end < announced - 0.25:
-            warnings.warn(
-                f"{name} is cut short: it holds {end:.1f} of {announced:.1f} s", DiarizationWarning, 2
-            )
-        elif damaged:
-            warnings.warn(
-                f"{name} is damaged or cut short; using the {seconds:.1f} s that it holds",
-                DiarizationWarning,
-                2,
-            )
+            note(f"{name} is cut short: it holds {end:.1f} of {announced:.1f} s")
+        elif packets.fault:
+            note(f"{name} {packets.fault}; using the {seconds:.1f} s that it holds")

@@ -1,13 +1,15 @@
 """What counts as a recording, what it is called, and how large it may be."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
+from diarizer.audio.parts import Replayable, SoundTracks, TrackFiles
 from gmmspec import Array
 from gmmspec.files import FilePath
 
-Recording = FilePath | IO[bytes] | Array
+Recording = FilePath | IO[bytes] | Array | Replayable | SoundTracks | TrackFiles
 RATE = 16_000
 MOST_HOURS, MOST_CHANNELS = 48, 64
 _SUFFIXES = [
@@ -58,24 +60,41 @@ def path_of(recording: Recording) -> Path | None:
     return Path(recording) if isinstance(recording, str | os.PathLike) else None
 
 
+def _files_of(recording: Recording) -> tuple[Recording, ...]:
+    if isinstance(recording, TrackFiles):
+        return recording.files
+    return (recording.file if isinstance(recording, SoundTracks) else recording,)
+
+
+def _file_names(recording: Recording) -> list[str]:
+    names = (path_of(file) or getattr(file, "name", None) for file in _files_of(recording))
+    return [str(name) for name in names if isinstance(name, str | Path)]
+
+
 def label_of(recording: Recording) -> str:
     """What messages call it."""
-    name = path_of(recording) or getattr(recording, "name", None)
-    return str(name) if isinstance(name, str | Path) else "the input"
+    return " + ".join(_file_names(recording)) or "the input"
 
 
 def name_of(recording: Recording) -> str:
     """What results call it."""
-    name = path_of(recording) or getattr(recording, "name", None)
-    return Path(name).stem if isinstance(name, str | Path) else "recording"
+    stems = list(dict.fromkeys(Path(name).stem for name in _file_names(recording)))
+    return "+".join(stems if len(stems) <= 3 else [stems[0], f"{len(stems) - 1}_more"]) or "recording"
 
 
 def source_of(recording: Recording, channel: int | None, sample_rate: float | None) -> tuple[Any, ...] | None:
-    """The arguments of `read_audio` that give its sound again. None for a file object, which may not give it twice."""
-    if hasattr(recording, "read"):
+    """The arguments of `read_audio` that give its sound again. None for a file object, which may be closed by then."""
+    files = _files_of(recording)
+    if any(isinstance(file, Replayable) or hasattr(file, "read") for file in files):
         return None
-    path = path_of(recording)
-    return path.absolute() if path else recording, channel, sample_rate
+    paths = tuple(path.absolute() for path in map(path_of, files) if path)
+    if isinstance(recording, TrackFiles):
+        recording = TrackFiles(paths)
+    elif isinstance(recording, SoundTracks):
+        recording = replace(recording, file=paths[0])
+    elif paths:
+        recording = paths[0]
+    return recording, channel, sample_rate
 
 
 def refuse_if_too_long(seconds: float, name: str) -> None:

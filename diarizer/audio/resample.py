@@ -1,4 +1,4 @@
-"""Bringing decoded sound to 16 kHz, on a player's timeline."""
+"""Bringing decoded sound to one rate, on a player's timeline."""
 
 from collections.abc import Iterator
 from math import inf
@@ -6,7 +6,7 @@ from math import inf
 import av
 import numpy as np
 
-from diarizer.audio.recording import RATE, refuse_if_too_long
+from diarizer.audio.recording import refuse_if_too_long
 from diarizer.audio.samples import CHUNK_SAMPLES
 from gmmspec import Array
 
@@ -18,8 +18,10 @@ def drained(resampler: av.AudioResampler | None, frame: av.AudioFrame | None) ->
         yield done.to_ndarray().reshape(done.samples, -1)
 
 
-def resampled(frames: Iterator[tuple[float | None, av.AudioFrame]], name: str, chunk: int) -> Iterator[Array]:
-    """(samples, channels) at `RATE`. Where the timestamps jump ahead, a player is silent, and so is this."""
+def resampled(
+    frames: Iterator[tuple[float | None, av.AudioFrame]], name: str, chunk: int, rate: int
+) -> Iterator[Array]:
+    """(samples, channels) at `rate`. Where the timestamps jump ahead, a player is silent, and so is this."""
     resampler, kind, clock = None, None, 0.0
     for time, frame in frames:
         gap = time - clock if time is not None and _LEAST_GAP < time - clock < inf else 0
@@ -28,8 +30,8 @@ def resampled(frames: Iterator[tuple[float | None, av.AudioFrame]], name: str, c
         # Files that were joined can change their rate or channels on the way.
         if gap or kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
             yield from drained(resampler, None)
-            resampler = av.AudioResampler("flt", frame.layout, RATE, frame_size=chunk)
-            for left in range(round(gap * RATE), 0, -CHUNK_SAMPLES):
+            resampler = av.AudioResampler("flt", frame.layout, rate, frame_size=chunk)
+            for left in range(round(gap * rate), 0, -CHUNK_SAMPLES):
                 yield np.zeros((min(left, CHUNK_SAMPLES), frame.layout.nb_channels), np.float32)
         frame.pts = None
         yield from drained(resampler, frame)

@@ -41,8 +41,8 @@ def as_frame(samples: Array, rate: int, layout: str | None = None) -> av.AudioFr
     return frame
 
 
-def array_frames(samples: Array, sample_rate: float | None) -> Iterator[tuple[None, av.AudioFrame]]:
-    rate = check_rate(sample_rate)
+def samples_by_channels(samples: Array) -> Array:
+    """As (samples, channels). The longer axis is taken for time."""
     if samples.ndim not in (1, 2) or samples.dtype.kind not in "iuf" or not samples.size:
         raise ValueError(
             f"samples must be numbers of shape (samples,) or (samples, channels), got {samples.shape}"
@@ -51,6 +51,11 @@ def array_frames(samples: Array, sample_rate: float | None) -> Iterator[tuple[No
         samples = np.atleast_2d(samples).T
     if samples.shape[1] > MOST_CHANNELS:
         raise ValueError(f"an array of shape {samples.shape} has more than {MOST_CHANNELS} channels")
+    return samples
+
+
+def array_frames(samples: Array, sample_rate: float | None) -> Iterator[tuple[None, av.AudioFrame]]:
+    rate, samples = check_rate(sample_rate), samples_by_channels(samples)
     refuse_if_too_long(len(samples) / rate, "the array")
     for first in range(0, len(samples), CHUNK_SAMPLES):
         yield None, as_frame(as_float(samples[first : first + CHUNK_SAMPLES]), rate)

@@ -19,7 +19,8 @@ from diarizer.output.console import note
 from diarizer.output.diarization import Diarization
 from diarizer.output.formats import Format
 from diarizer.output.pictures import clock
-from diarizer.pipeline import Pipeline, Progress
+from diarizer.pipeline import Pipeline
+from diarizer.progress import Progress
 from diarizer.settings import Method, SegmenterName, Settings
 from gmmspec import BackendName
 

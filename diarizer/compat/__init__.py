@@ -95,6 +95,7 @@ OLD_PATHS = {
     "diarizer.pipeline": {
         **now_in("diarizer.compat.adapters", "speaker_range check_channels speaker_model"),
         "clustered": "diarizer.speakers.labels",
+        "PAUSE_WITHIN_TURN": "diarizer.segmentation.turns",
     },
     "diarizer.recognition.cli": {
         "Folder": "diarizer.cli.common:VoicesFolder",

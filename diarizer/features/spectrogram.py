@@ -1,7 +1,6 @@
 """A whole recording's log mel energies, stored compactly."""
 
 from collections.abc import Iterable
-from itertools import chain
 
 import numpy as np
 
@@ -18,15 +17,10 @@ class Spectrogram:
     _SCALE = np.float32(1 / 512)
 
     def __init__(self, chunks: Iterable[Array], backend: BackendName = "auto") -> None:
-        pending = margin = np.zeros((FRAME_SAMPLES - HOP) // 2, np.float32)
-        stored = bytearray()  # It grows in place, where joining arrays would need twice the memory.
-        for chunk in chain(chunks, [margin]):
-            pending = np.concatenate([pending, chunk], dtype=np.float32)
-            if len(pending) >= FRAME_SAMPLES:
-                energies = log_energies(pending, backend)
-                stored += self.packed(energies).data
-                pending = pending[len(energies) * HOP :]
-        self._stored = np.frombuffer(stored, np.int16).reshape(-1, BANDS)
+        growing = GrowingSpectrogram(backend)
+        for chunk in chunks:
+            growing.add(chunk)
+        self._stored: Array = growing.finished()._stored
 
     @classmethod
     def packed(cls, energies: Array) -> Array:
@@ -49,6 +43,27 @@ class Spectrogram:
         inner = self[max(first - margin, 0) : end + margin, bands]
         missing = (max(margin - first, 0), max(end + margin - len(self), 0))
         return np.pad(inner, (missing, (0, 0)), mode="edge") if any(missing) else inner
+
+
+class GrowingSpectrogram:
+    """It takes the sound chunk by chunk, so that several can be made in one reading."""
+
+    _MARGIN = np.zeros((FRAME_SAMPLES - HOP) // 2, np.float32)
+
+    def __init__(self, backend: BackendName) -> None:
+        self._backend, self._pending = backend, self._MARGIN
+        self._stored = bytearray()  # It grows in place, where joining arrays would need twice the memory.
+
+    def add(self, chunk: Array) -> None:
+        self._pending = np.concatenate([self._pending, chunk], dtype=np.float32)
+        if len(self._pending) >= FRAME_SAMPLES:
+            energies = log_energies(self._pending, self._backend)
+            self._stored += Spectrogram.packed(energies).data
+            self._pending = self._pending[len(energies) * HOP :]
+
+    def finished(self) -> Spectrogram:
+        self.add(self._MARGIN)
+        return Spectrogram.over(np.frombuffer(self._stored, np.int16).reshape(-1, BANDS))
 
 
 class _Checked(Spectrogram):

@@ -1,42 +1,121 @@
-"""What `diarize` returns: a result, and the ways to write it out."""
+"""What `diarize` returns: a result, and the ways to load it, correct it and write it out."""
 
+import io
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
+from diarizer.editing import exclusive, merged, reassigned, renamed, word_by_word
 from diarizer.output.formats import format_of, render
 from diarizer.output.pictures import timeline_svg
-from diarizer.result import Result
+from diarizer.output.saved import read_results
+from diarizer.output.tables import Rows, columns_of
+from diarizer.result import Result, Turn, Utterance, warn
+from diarizer.transcripts.annotations import id_of
 from diarizer.transcripts.attribution import attribute
-from diarizer.transcripts.lines import Line
-from diarizer.transcripts.reader import read_transcript
+from diarizer.transcripts.lines import warn_if_past_the_end
+from diarizer.transcripts.names import names_from_labels
+from diarizer.transcripts.reader import lines_of
 from gmmspec.files import FilePath, atomic_write
 
 
 @dataclass(frozen=True)
 class Diarization(Result):
-    """The turns of one recording, in order. In a notebook it draws itself."""
+    """The turns of one recording, in order. Its methods return changed copies. In a notebook it draws itself."""
 
-    def with_transcript(self, path: FilePath | list[Line]) -> Self:
-        """A copy that knows who said what, from Whisper JSON, SRT or WebVTT, or from lines that were read before."""
-        lines = path if isinstance(path, list) else read_transcript(path)
-        return replace(self, transcript=attribute(lines, self.turns))
+    @classmethod
+    def load_all(cls, path: FilePath) -> list[Self]:
+        """Every recording in a file of our JSON or of RTTM."""
+        return [cls(**vars(result)) for result in read_results(path)]
+
+    @classmethod
+    def load(cls, path: FilePath, name: str | None = None) -> Self:
+        """From our JSON or from RTTM. `name` picks the recording, where the file holds several."""
+        results = cls.load_all(path)
+        chosen = [result for result in results if name is None or id_of(result.name) == id_of(name)]
+        if len(chosen) != 1:
+            some = ", ".join(result.name for result in results[:5]) + ", ..." * (len(results) > 5)
+            advice = "name one of them" if name is None else f"{len(chosen) or 'none'} of them named {name}"
+            raise ValueError(f"{path} holds {len(results)} recordings ({some}); {advice}")
+        return chosen[0]
+
+    def with_transcript(self, path: FilePath | Mapping[str, Any] | list[Any]) -> Self:
+        """A copy that knows who said what, from a transcript's file, or from what a recognizer has returned."""
+        lines = lines_of(path)
+        warn_if_past_the_end(lines, self.duration, self.name)
+        named = self.rename(names) if (names := names_from_labels(lines, self.turns)) else self
+        return named.with_utterances(attribute(lines, named.turns))
+
+    def with_utterances(self, utterances: Sequence[Utterance]) -> Self:
+        """A copy with this transcript. An empty one would leave most formats empty, so they keep the turns."""
+        if self.turns and not utterances:
+            warn(f"the transcript of {self.name} is empty, so the result has only the turns")
+            return replace(self, transcript=None)
+        return replace(self, transcript=tuple(utterances))
+
+    def rename(self, names: Mapping[str, str]) -> Self:
+        """Other names for some speakers. Giving two the same name joins them, and unknown speakers are ignored."""
+        return renamed(self, names)
+
+    def merge(self, speaker: str, *others: str, into: str | None = None) -> Self:
+        """These speakers as one, by default under the name of the first."""
+        return merged(self, [speaker, *others], speaker if into is None else into)
+
+    def reassign(
+        self, span: Turn | Utterance | tuple[float, float], to: str, *, only: str | None = None
+    ) -> Self:
+        """Give some speech, with its words, to another speaker, who may be new.
+
+        Args:
+            span: A turn, an utterance, or a start and an end in seconds. Turns are cut at its edges.
+            to: Who really spoke.
+            only: With a start and an end, the one speaker whose speech moves. By default everybody's does.
+        """
+        if isinstance(span, Turn | Utterance):
+            return reassigned(self, span.start, span.end, to, span.speaker)
+        return reassigned(self, *span, to, only)
+
+    def without_overlap(self) -> Self:
+        """One speaker at a time: whoever was speaking first keeps the floor. The transcript stays as it is."""
+        return replace(self, turns=exclusive(self.turns))
+
+    def by_word(self) -> Self:
+        """Each word as an utterance of its own, so that every format with text gives the times of the words."""
+        if not any(said.words for said in self.transcript or ()):
+            warn(f"{self.name} has no times for single words")
+        return replace(self, transcript=self.transcript and word_by_word(self.transcript))
 
     def to_text(self, format: str = "rttm") -> str:
         """In any format that `diarize --format` takes, such as rttm, json, csv, srt or html."""
         return render([self], format)
 
-    def save(self, path: FilePath, format: str | None = None) -> None:
-        """Write the result, by default in the format that the path's suffix names."""
-        content = self.to_text(format or format_of(Path(path))).encode()
-        with atomic_write(path) as file:
-            file.write(content)
+    def save(self, path: FilePath | IO[str] | IO[bytes], format: str | None = None) -> None:
+        """Write the result to a path or an open file, by default in the format that its suffix names.
 
-    def to_pandas(self) -> Any:
-        """A data frame with a row for each turn. Needs pandas."""
+        An open file without a suffix gets RTTM.
+        """
+        if isinstance(path, str | PathLike):
+            content = self.to_text(format or format_of(Path(path))).encode()
+            with atomic_write(path) as file:
+                file.write(content)
+            return
+        name = Path(str(getattr(path, "name", "")))
+        text = self.to_text(format or (format_of(name) if name.suffix else "rttm"))
+        is_text = isinstance(path, io.TextIOBase) or hasattr(path, "encoding")
+        target: IO[Any] = path
+        target.write(text if is_text else text.encode())
+
+    def write_rttm(self, file: IO[str] | IO[bytes]) -> None:
+        """As pyannote's method of this name."""
+        self.save(file, "rttm")
+
+    def to_pandas(self, rows: Rows = "turns") -> Any:
+        """A data frame with a row for each turn, utterance or word. It has their text, if that is known. Needs pandas."""
         import pandas
 
-        return pandas.DataFrame(map(vars, self.turns), columns=["start", "end", "speaker", "confidence"])
+        return pandas.DataFrame(columns_of(self, rows))
 
     def to_pyannote(self) -> Any:
         """A `pyannote.core.Annotation`. Needs pyannote.core."""

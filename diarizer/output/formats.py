@@ -9,11 +9,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from diarizer.output.document import as_document
 from diarizer.output.pictures import clock
 from diarizer.result import Result, Utterance
 from diarizer.text import one_line, without_controls
-
-_JSON_VERSION = 1
 
 
 def spreadsheet_cell(text: str) -> str:
@@ -39,20 +38,8 @@ def _rttm(result: Result) -> Iterator[str]:
 
     for turn in result:
         times = f"{turn.start:.3f} {turn.end - turn.start:.3f}"
-        yield f"SPEAKER {field(result.name)} 1 {times} <NA> <NA> {field(turn.speaker)} {turn.confidence:.3f} <NA>"
-
-
-def as_document(result: Result) -> dict[str, object]:
-    document: dict[str, object] = {
-        "version": _JSON_VERSION,
-        "recording": result.name,
-        "duration": result.duration,
-        "speakers": result.speaking_time(),
-        "turns": list(map(vars, result)),
-    }
-    if result.transcript is not None:
-        document["transcript"] = list(map(vars, result.transcript))
-    return document
+        channel = result.channel_of(turn.speaker) or 1
+        yield f"SPEAKER {field(result.name)} {channel} {times} <NA> <NA> {field(turn.speaker)} {turn.confidence:.3f} <NA>"
 
 
 def _csv_table(results: Sequence[Result]) -> Iterator[str]:

@@ -100,6 +100,18 @@ const rows = entries.map((entry) => element("li", { style: `--colour: ${colourOf
   entry.text ? element("p", { dir: "auto" }, entry.text) : ""));
 
 const renamed = (spans) => spans?.map((span) => ({ ...span, speaker: nameOf(span.speaker) }));
+
+// Speakers who were given one name keep a channel only if they share it.
+function channelsByName() {
+  if (!data.channels) return undefined;
+  const channels = Object.create(null), channelOf = new Map(Object.entries(data.channels));
+  for (const speaker of order) {
+    const namesakes = order.filter((other) => nameOf(other) === nameOf(speaker));
+    if (namesakes.every((other) => channelOf.get(other) === channelOf.get(speaker))) channels[nameOf(speaker)] = channelOf.get(speaker);
+  }
+  return channels;
+}
+
 const exporters = {
   txt: () => renamed(entries).map((e) => `[${clock(e.start)} - ${clock(e.end)}] ${e.speaker}${e.text ? `: ${e.text}` : ""}\n`).join(""),
   csv() {
@@ -113,11 +125,11 @@ const exporters = {
     const speakers = Object.create(null);
     for (const speaker of order) speakers[nameOf(speaker)] = (speakers[nameOf(speaker)] ?? 0) + data.speakers[speaker];
     const { version, recording } = data;
-    return JSON.stringify({ version, recording, duration, speakers, turns: renamed(turns), transcript: renamed(data.transcript) }, null, 1);
+    return JSON.stringify({ version, recording, duration, speakers, channels: channelsByName(), turns: renamed(turns), transcript: renamed(data.transcript) }, null, 1);
   },
   rttm() {
-    const field = (text) => text.trim().replace(/\s+/g, "_") || "_";
-    return renamed(turns).map((t) => `SPEAKER ${field(data.recording)} 1 ${t.start.toFixed(3)} ${(t.end - t.start).toFixed(3)} ` +
+    const field = (text) => text.trim().replace(/\s+/g, "_") || "_", channels = channelsByName();
+    return renamed(turns).map((t) => `SPEAKER ${field(data.recording)} ${channels?.[t.speaker] ?? 1} ${t.start.toFixed(3)} ${(t.end - t.start).toFixed(3)} ` +
       `<NA> <NA> ${field(t.speaker)} ${t.confidence.toFixed(3)} <NA>\n`).join("");
   },
   html() {

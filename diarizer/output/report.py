@@ -2,7 +2,6 @@
 
 import base64
 import io
-import warnings
 from importlib import resources
 
 import av
@@ -11,7 +10,7 @@ import jinja2
 from diarizer.audio import RATE, read_audio
 from diarizer.audio.samples import as_frame
 from diarizer.output.pictures import COLOURS, TICK_SECONDS
-from diarizer.result import DiarizationWarning, Result
+from diarizer.result import Result
 
 _MOST_HOURS = 24  # Browsers refuse a page much larger than this makes it.
 
@@ -20,16 +19,12 @@ def _compressed_sound(result: Result) -> bytes:
     """Opus in WebM, which every current browser plays, on the very timeline that was diarized."""
     assert result.sound is not None
     output, samples = io.BytesIO(), 0
-    # Any damage was reported when the sound was first read.
-    with (
-        warnings.catch_warnings(action="ignore", category=DiarizationWarning),
-        av.open(output, "w", "webm") as container,
-    ):
+    with av.open(output, "w", "webm") as container:
         options = {"application": "voip", "compression_level": "1", "frame_duration": "60"}
         stream = container.add_stream("libopus", rate=RATE, layout="mono", options=options)
         assert isinstance(stream, av.AudioStream)
         stream.bit_rate = 24_000 if result.duration < 3600 else 14_000
-        for chunk in read_audio(*result.sound):
+        for chunk in read_audio(*result.sound, quietly=True):
             frame = as_frame(chunk.clip(-1, 1), RATE, "mono")
             frame.pts = samples
             samples += len(chunk)

@@ -21,7 +21,7 @@ def _lane(result: Result, speaker: str, cells: int) -> str:
 
 def show_summary(result: Result, console: Console) -> None:
     times, name = result.speaking_time(), printable(result.name)
-    speech, cells = sum(times.values()), max(10, min(console.width - 28, 100))
+    speech, cells = sum(times.values()), max(10, min(console.width - (39 if result.channels else 28), 100))
     count = f"{len(times)} speaker{'s' * (len(times) != 1)}"
     console.print(
         Text.assemble((name, "bold"), f": {count}, {clock(speech)} of speech in {clock(result.duration)}")
@@ -32,6 +32,9 @@ def show_summary(result: Result, console: Console) -> None:
     for index, (speaker, seconds) in enumerate(times.items()):
         colour, lane = COLOURS[index % len(COLOURS)], _lane(result, speaker, cells)
         lane = lane if console.encoding.startswith("utf") else lane.translate(str.maketrans("·░▒█", ".-=#"))
-        table.add_row(Text(speaker, colour), clock(seconds), f"{seconds / speech:.0%}", Text(lane, colour))
+        label = Text(printable(speaker), colour)
+        if channel := result.channel_of(speaker):
+            label.append(f" channel {channel}", "dim")
+        table.add_row(label, clock(seconds), f"{seconds / speech:.0%}", Text(lane, colour))
     table.add_row("", "", "", Text("0:00" + clock(result.duration).rjust(cells - 4), "dim"))
     console.print(table)

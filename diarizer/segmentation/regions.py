@@ -1,11 +1,9 @@
 """Speech regions that are known beforehand."""
 
-import warnings
-
 import numpy as np
 
 from diarizer.features import FRAME_RATE
-from diarizer.result import DiarizationWarning
+from diarizer.result import warn
 from diarizer.settings import Spans
 from gmmspec import Array
 
@@ -17,6 +15,5 @@ def known_speech(spans: Spans, name: str, frames: int) -> Array:
         speech[round(start * FRAME_RATE) : round(end * FRAME_RATE)] = True
         last = max(last, end)
     if last > duration + 1:
-        note = f"{name}: the speech regions run to {last:.1f} s, but the recording ends at {duration:.1f} s"
-        warnings.warn(note, DiarizationWarning, stacklevel=5)  # The caller of `diarize`.
+        warn(f"{name}: the speech regions run to {last:.1f} s, but the recording ends at {duration:.1f} s")
     return speech

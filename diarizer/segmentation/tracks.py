@@ -1,6 +1,6 @@
 """What the neural segmenter hears in a whole recording, window by window."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from diarizer.segmentation.network import FRAME_SAMPLES, TRACKS_OF_CLASS, WINDOW
 from gmmspec import Array
 
 _WINDOWS_PER_FRAME = 4
+_WINDOW_SAMPLES = WINDOW * FRAME_SAMPLES
 HOP = WINDOW // _WINDOWS_PER_FRAME  # In frames.
 # Seconds. The network ends a turn where the sound does, so it needs less bridging than the mixtures do.
 PAUSE_WITHIN_TRACK = 0.6
@@ -43,29 +44,28 @@ class TrackedFeatures(Features):
     tracks: Tracks
 
 
+def tracks_in(features: Features) -> Tracks | None:
+    return features.tracks if isinstance(features, TrackedFeatures) else None
+
+
 class Tracker:
     """Runs the network on sound as it passes, and keeps only its answers: 90 MB for ten hours."""
 
     def __init__(self, classify: Callable[[Array], Array]) -> None:
-        self._classify = classify
+        self._classify, self._pending = classify, np.zeros(0, np.float32)
         self._activity: list[Array] = []
         self._chances: list[Array] = []  # For each hop, the sum over the windows that cover it.
 
-    def follow(self, chunks: Iterable[Array]) -> Iterator[Array]:
-        """Pass the chunks on."""
-        window, hop = WINDOW * FRAME_SAMPLES, HOP * FRAME_SAMPLES
-        pending = np.zeros(0, np.float32)
-        for chunk in chunks:
-            pending = np.concatenate([pending, chunk], dtype=np.float32)
-            # A window that ends with the sound is left for below, so that there always is a last one.
-            while len(pending) > window:
-                self._hear(pending[:window])
-                pending = pending[hop:]
-            yield chunk
-        self._hear(np.pad(pending, (0, window - len(pending))))
+    def add(self, chunk: Array) -> None:
+        self._pending = np.concatenate([self._pending, chunk], dtype=np.float32)
+        # A window that ends with the sound is left for `tracks`, so that there always is a last one.
+        while len(self._pending) > _WINDOW_SAMPLES:
+            self._hear(self._pending[:_WINDOW_SAMPLES])
+            self._pending = self._pending[HOP * FRAME_SAMPLES :]
 
     def tracks(self) -> Tracks:
-        """To be called once all the sound has passed."""
+        """To be called once, when all the sound has been added."""
+        self._hear(np.pad(self._pending, (0, _WINDOW_SAMPLES - len(self._pending))))
         windows_per_hop = np.convolve(np.ones(len(self._activity)), np.ones(_WINDOWS_PER_FRAME))
         chances = np.stack(self._chances)
         chances /= windows_per_hop[:, None, None]

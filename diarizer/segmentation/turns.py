@@ -1,6 +1,5 @@
 """From labelled frames to turns."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import numpy as np
 from diarizer.features import FRAME_RATE
 from diarizer.features.windows import runs
 from diarizer.prior import Prior
-from diarizer.result import DiarizationWarning, Result, Turn, joined
+from diarizer.result import Result, Turn, joined, warn
 from gmmspec import Array
 
 PAUSE_WITHIN_TURN = 0.9  # In seconds, for speech that was not found by a prior's own rule.
@@ -60,5 +59,4 @@ def turns_from(
 def warn_if_too_few(result: Result, speech: Array, fewest: int) -> None:
     if 0 < len(result.speakers) < fewest:
         told_apart = f"only {len(result.speakers)} of {fewest} speakers could be told apart"
-        note = f"{result.name}: {told_apart} in {speech.sum() / FRAME_RATE:.0f} s of speech"
-        warnings.warn(note, DiarizationWarning, stacklevel=4)  # The caller of `diarize`.
+        warn(f"{result.name}: {told_apart} in {speech.sum() / FRAME_RATE:.0f} s of speech")

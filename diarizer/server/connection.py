@@ -11,7 +11,7 @@ from diarizer.audio.pcm import Converter
 from diarizer.audio.recording import MOST_HOURS
 from diarizer.live.review import Review
 from diarizer.live.session import Session
-from diarizer.output.formats import as_document
+from diarizer.output.document import as_document
 from diarizer.server.service import Service
 
 MOST_MESSAGE_BYTES = 2**20

@@ -3,13 +3,14 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, groupby
 
-from diarizer.result import Turn, Utterance
+from diarizer.result import Turn, Utterance, Word
 from diarizer.transcripts.lines import Line
 
 
-def _timed(lines: list[Line]) -> Iterator[list[tuple[float, float, str]]]:
+def _timed(lines: list[Line]) -> Iterator[list[Word]]:
     """A piece without times is put right after the one before it, or at the start of its line right before the next."""
     last = 0.0
     for line in lines:
@@ -17,7 +18,7 @@ def _timed(lines: list[Line]) -> Iterator[list[tuple[float, float, str]]]:
         last, spans = next(known, last), []
         for start, end, text in line:
             start = start if start is not None else last if end is None else end
-            spans.append((start, last := max(start, end or start), text))
+            spans.append(Word(start, last := max(start, end or start), text))
         yield spans
 
 
@@ -38,10 +39,24 @@ def _speaker(
     )
 
 
+def utterance_of(pieces: Sequence[Word], speaker: str) -> Utterance:
+    """From words whose texts include any space before them."""
+    words = (piece._replace(text=" ".join(piece.text.split())) for piece in pieces)
+    return Utterance(
+        min(piece.start for piece in pieces),
+        max(piece.end for piece in pieces),
+        speaker,
+        " ".join("".join(piece.text for piece in pieces).split()),
+        tuple(word for word in words if word.text),
+    )
+
+
 def attribute(lines: list[Line], turns: Sequence[Turn]) -> tuple[Utterance, ...]:
     """Split the lines where the speaker changes."""
     starts, reached = [turn.start for turn in turns], list(accumulate((turn.end for turn in turns), max))
     utterances = []
+    # A piece that is alone in its line is a whole cue, unless the transcript shows elsewhere that it times words.
+    times_words = any(len(line) > 1 for line in lines)
     for line, spans in zip(lines, _timed(lines), strict=True):
         found = [_speaker(start, end, turns, starts, reached) for start, end, _ in spans]
         # A word without times goes with its neighbour, not with whatever turn its borrowed time touches.
@@ -52,7 +67,8 @@ def attribute(lines: list[Line], turns: Sequence[Turn]) -> tuple[Utterance, ...]
             for speaker, has_time in zip(found, timed, strict=True)
         ]
         for speaker, group in groupby(zip(speakers, spans, strict=True), key=lambda pair: pair[0]):
-            begins, ends, texts = zip(*(span for _, span in group), strict=True)
-            if text := " ".join("".join(texts).split()):
-                utterances.append(Utterance(min(begins), max(ends), speaker, text))
+            pieces = [span for _, span in group]
+            if (said := utterance_of(pieces, speaker)).text:
+                is_cue = len(line) == 1 and (" " in said.text or not times_words)
+                utterances.append(replace(said, words=()) if is_cue else said)
     return tuple(utterances)

@@ -1,10 +1,9 @@
 """A transcript as it is read, before it has speakers."""
 
-import warnings
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from diarizer.result import DiarizationWarning
+from diarizer.result import warn
 
 # In seconds past a recording's end. Whisper may stretch its last segment to the end of a window of 30 s.
 _LATEST_START = 5
@@ -39,9 +38,7 @@ def warn_if_past_the_end(lines: list[Line], duration: float, name: str) -> None:
     last_start = max((piece.start or 0 for line in lines for piece in line), default=0)
     last_end = max((piece.end or 0 for line in lines for piece in line), default=0)
     if last_start > duration + _LATEST_START or last_end > duration + _LATEST_END:
-        warnings.warn(
+        warn(
             f"the transcript runs to {max(last_start, last_end):.1f} s, but {name} ends at {duration:.1f} s; "
-            "it may belong to another recording, or count time in another unit",
-            DiarizationWarning,
-            stacklevel=2,
+            "it may belong to another recording, or count time in another unit"
         )

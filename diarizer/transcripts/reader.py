@@ -1,5 +1,10 @@
 """Reading a transcript, whose format is told by its content."""
 
+import json
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any
+
 from diarizer.text import read_text_with_stray_bytes, refuse_stray_bytes
 from diarizer.transcripts.ctm import ctm_lines, place_of_times
 from diarizer.transcripts.documents.layouts import is_json, json_lines
@@ -29,10 +34,31 @@ def _lines(text: str, path: FilePath) -> list[Line]:
     )
 
 
+def _lines_with_words(text: str, label: FilePath) -> list[Line]:
+    try:
+        return [line for line in _lines(text, label) if text_of(line)]
+    except ValueError as error:
+        raise ValueError(f"cannot read the transcript {label}: {error}") from error
+
+
 def read_transcript(path: FilePath) -> list[Line]:
     """The lines that have words. An empty transcript has none."""
-    text = read_text_with_stray_bytes(path)
-    try:
-        return [line for line in _lines(text, path) if text_of(line)]
-    except ValueError as error:
-        raise ValueError(f"cannot read the transcript {path}: {error}") from error
+    return _lines_with_words(read_text_with_stray_bytes(path), path)
+
+
+def _plain(value: Any) -> object:
+    """Recognizers return NumPy's numbers and arrays, generators, and objects of their own."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    return list(value) if isinstance(value, Iterable) else getattr(value, "__dict__", None)
+
+
+def lines_of(transcript: FilePath | Mapping[str, Any] | list[Any]) -> list[Line]:
+    """From a file, from what its JSON would hold, or from lines that were read before."""
+    if isinstance(transcript, str | PathLike):
+        return read_transcript(transcript)
+    if isinstance(transcript, list) and all(isinstance(line, list) for line in transcript):
+        return transcript
+    return _lines_with_words(json.dumps(transcript, default=_plain, skipkeys=True), "that was given")

@@ -1,9 +1,11 @@
 """Turns in NIST's RTTM."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from diarizer.result import Turn
-from diarizer.transcripts.rows import Row, is_number, span_of
+from diarizer.transcripts.rows import Row, is_number, number_of, span_of
 from gmmspec.files import FilePath
 
 _OTHER_RTTM_RECORDS = {
@@ -37,14 +39,29 @@ def _with_whole_id(fields: list[str]) -> list[str]:
     return fields
 
 
-def rttm_turns(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
-    recordings = defaultdict(list)
+class Record(NamedTuple):
+    recording: str
+    channel: str
+    turn: Turn
+    confidence: float | None
+
+
+def rttm_records(path: FilePath, rows: list[Row]) -> Iterator[Record]:
     for number, fields in rows:
         if fields[0].upper() in _OTHER_RTTM_RECORDS:
             continue
         if fields[0].upper() != "SPEAKER" or len(fields) < 8:
             raise ValueError(f"{path}, line {number}: not an RTTM record: {' '.join(fields)[:60]!r}")
         fields = _with_whole_id(fields)
-        speaker = " ".join(fields[7 : max(8, len(fields) - 2)])
-        recordings[fields[1]].append(Turn(*span_of(path, (number, fields), 3, is_duration=True), speaker))
+        after_speaker = max(8, len(fields) - 2)
+        turn = Turn(*span_of(path, (number, fields), 3, is_duration=True), " ".join(fields[7:after_speaker]))
+        score = "".join(fields[after_speaker : after_speaker + 1])
+        is_confidence = is_number(score) and 0 <= number_of(score) <= 1
+        yield Record(fields[1], fields[2], turn, number_of(score) if is_confidence else None)
+
+
+def rttm_turns(path: FilePath, rows: list[Row]) -> dict[str, list[Turn]]:
+    recordings = defaultdict(list)
+    for record in rttm_records(path, rows):
+        recordings[record.recording].append(record.turn)
     return dict(recordings)

@@ -41,7 +41,9 @@ def _readings(path: FilePath, row: Row, expected: Container[str]) -> list[_Readi
 
     def has_a_usual_channel(reading: _Reading) -> bool:
         is_usual = reading.channel in ("0", "1", "2") or not is_number(reading.channel)
-        return is_usual or reading.name in expected
+        # In `talk 3 1 5 30`, a longer name on channel 1 is likelier than channel 3 and a stray number.
+        is_explained = all(number <= 1 for number in reading.numbers[2:]) or has_its_duration_last(reading)
+        return is_usual or (reading.name in expected and (is_explained or fields[-3] != "1"))
 
     def takes_no_score_for_the_end(reading: _Reading) -> bool:
         start, end, *_ = reading.numbers

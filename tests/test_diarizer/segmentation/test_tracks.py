@@ -16,7 +16,8 @@ def by_value(samples):
 def test_every_frame_is_heard_in_its_place_however_the_sound_is_cut(frames, pieces):
     classes = np.random.default_rng(0).integers(7, size=frames)
     sound, tracker = classes.repeat(160).astype(np.float32), Tracker(by_value)
-    np.testing.assert_array_equal(np.concatenate(list(tracker.follow(np.array_split(sound, pieces)))), sound)
+    for piece in np.array_split(sound, pieces):
+        tracker.add(piece)
 
     tracks, voices = tracker.tracks(), np.array([0, 1, 1, 1, 2, 2, 2])[classes]
     np.testing.assert_array_equal(tracks.chances[:frames], np.eye(3)[voices])
@@ -28,7 +29,8 @@ def test_every_frame_is_heard_in_its_place_however_the_sound_is_cut(frames, piec
 def test_windows_are_heard_while_the_sound_passes():
     heard = []
     tracker = Tracker(lambda samples: heard.append(len(samples)) or by_value(samples))
-    for seconds, _ in enumerate(tracker.follow(np.zeros((60, 16_000), np.float32)), 1):
+    for seconds in range(1, 61):
+        tracker.add(np.zeros(16_000, np.float32))
         assert seconds - 2.5 * len(heard) <= 10
 
 

@@ -239,3 +239,10 @@ def test_scoring_with_a_uem_file_that_has_durations_or_leaves_nothing(tmp_path):
     assert (results["talk"].speech, notes) == (4.5, [])
     uem.write_text("talk 1 20 30\n")
     assert "none of the speech of talk" in score_files(truth, truth, 0, False, uem)[1][0]
+
+
+def test_rows_of_recordings_with_longer_names_do_not_pass_for_the_expected_one(tmp_path):
+    (path := tmp_path / "all.uem").write_text("talk 3 1 5 30\ntalk 4 1 6 40\n")
+    with pytest.raises(ValueError, match="none named talk"):
+        regions_of("talk", path)
+    assert regions_of("talk 4", path) == [(6, 40)]

@@ -1,0 +1,1 @@
+"""Recordings that keep each party on a channel or track of its own."""

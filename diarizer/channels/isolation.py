@@ -1,0 +1,144 @@
+"""Telling from their levels whether channels hold different parties, and where one only hears another.
+
+All tests are on differences of level that add up in both directions, so no channel's gain matters.
+"""
+
+from itertools import combinations, permutations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from diarizer.features.windows import running_mean
+from gmmspec import Array
+
+STEP_RATE = 20  # Levels for each second.
+
+# In decibels.
+_RANGE = 80  # Below the loudest channel's peak. Deeper silence counts as this.
+_FAINTEST = 50  # Likewise: weaker sound is the crosstalk of wires or of a codec.
+_ABOVE_FLOOR, _BELOW_PEAK = 12, 25  # What counts as a channel's sound.
+# How much louder two parties must be in their own channels than in each other's, added up.
+_LEAST_SEPARATION, _LEAST_FORCED_SEPARATION = 22, 3
+_ABOVE_BLEED = 8  # By so much a channel's own sound exceeds what it is expected to pick up from another.
+
+# In steps.
+_ECHO, _EARLY = 12, 2  # A sound can turn up in another channel so much later, or earlier.
+_LEAST_SOUND = 8  # Anything shorter may be a knock on one microphone.
+_AROUND, _LEAST_OWN = 11, 3  # Among so many steps, a party who speaks is heard in at least so many.
+
+_SAME_ENVELOPE = 0.8  # The correlation, within a second, above which two channels' levels follow one sound.
+_MOST_SHARED = 0.04  # Of the seconds with sound. A voice in the middle of a stereo image has more.
+_MOST_TOGETHER = 0.7  # Parties take turns. Two versions of one programme have their sound at the same times.
+
+
+class Side(NamedTuple):
+    """A channel that holds a party."""
+
+    channel: int  # Counted from 1.
+    is_bleed: Array  # For each step, whether the channel holds nothing but what it picks up from another.
+    lead: Array  # For each step, its level against its usual peak, in decibels.
+
+
+def _largest(values: Array, count: int) -> float:
+    """The value that `count` of them reach, or the least if there are fewer."""
+    place = max(len(values) - count, 0)
+    return float(np.partition(values, place)[place])
+
+
+def _held(levels: Array) -> Array:
+    """For each step, the highest level that could be heard then in another channel."""
+    padded = np.pad(levels, ((_ECHO, _EARLY), (0, 0)), mode="edge")
+    return np.asarray(sliding_window_view(padded, _ECHO + _EARLY + 1, axis=0).max(axis=2))
+
+
+class Levels:
+    """The level of each channel in decibels, (steps, channels), and how the channels stand to each other."""
+
+    def __init__(self, levels: Array) -> None:
+        self.peaks = np.array([_largest(column, _LEAST_SOUND) for column in levels.T])
+        self.levels = np.maximum(levels, self.peaks.max() - _RANGE)
+        least = np.maximum(np.quantile(self.levels, 0.1, axis=0) + _ABOVE_FLOOR, self.peaks - _BELOW_PEAK)
+        self.has_sound = self.levels > np.maximum(least, self.peaks.max() - _FAINTEST)
+        self.in_use: list[int] = np.flatnonzero(self.has_sound.sum(axis=0) >= _LEAST_SOUND).tolist()
+
+
+class _Comparison(Levels):
+    def __init__(self, levels: Array) -> None:
+        super().__init__(levels)
+        self.held = _held(self.levels)
+        self._leads = {(a, b): self._greatest_lead(a, b) for a, b in permutations(self.in_use, 2)}
+
+    def _greatest_lead(self, a: int, b: int) -> float:
+        """How far the sound of channel a gets ahead of channel b, for more than a moment."""
+        when = self.has_sound[:, a]
+        leads = self.levels[when, a] - self.held[when, b]
+        return _largest(leads, max(_LEAST_SOUND, len(leads) // 100))
+
+    def separation(self, a: int, b: int) -> float:
+        return self._leads[a, b] + self._leads[b, a]
+
+    def distinct(self, least: float) -> list[int]:
+        """One channel for each group of those that hear much the same. It begins with the two that differ most."""
+        pairs = [pair for pair in combinations(self.in_use, 2) if self.separation(*pair) >= least]
+        if not pairs:
+            return []
+        kept = list(max(pairs, key=lambda pair: self.separation(*pair)))
+        for channel in self.in_use:
+            if channel not in kept and all(self.separation(channel, other) >= least for other in kept):
+                kept.append(channel)
+        return sorted(kept)
+
+    def leads_all(self, a: int, channels: list[int]) -> Array:
+        """For each step, whether the sound comes from the party of channel a, and of none of the others."""
+        leads = self.has_sound[:, a].copy()
+        for b in set(channels) - {a}:
+            halfway = (self._leads[a, b] - self._leads[b, a]) / 2
+            leads &= self.held[:, a] - self.held[:, b] > halfway
+        return np.asarray(leads)
+
+    def own_sound(self, b: int, leading: dict[int, Array]) -> Array:
+        """For each step, whether channel b has sound around it that the other parties do not explain."""
+        own = self.has_sound[:, b].copy()
+        for a in leading.keys() - {b}:
+            bleed = np.median(self.held[leading[a], b] - self.held[leading[a], a])
+            margin = min(_ABOVE_BLEED, self.separation(a, b) / 2)
+            own &= self.levels[:, b] > self.held[:, a] + bleed + margin
+        return np.asarray(running_mean(own.astype(np.float32), _AROUND) > (_LEAST_OWN - 0.5) / _AROUND)
+
+
+def _by_second(steps: Array) -> Array:
+    return steps[: len(steps) // STEP_RATE * STEP_RATE].reshape(-1, STEP_RATE)
+
+
+def _take_turns(levels: Array, own: Array) -> bool:
+    """Whether two channels, with these levels and this sound of their own, each (steps, 2), hold different parties."""
+    both, either = own[:, 0] & own[:, 1], own[:, 0] | own[:, 1]
+    if both.sum() > _MOST_TOGETHER * either.sum():
+        return False
+    a, b = (_by_second(column)[_by_second(both).mean(axis=1) > 0.5] for column in levels.T)
+    a, b = a - a.mean(axis=1, keepdims=True), b - b.mean(axis=1, keepdims=True)
+    is_shared = np.vecdot(a, b) > _SAME_ENVELOPE * np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
+    return bool(is_shared.sum() <= max(1, _MOST_SHARED * either.sum() / STEP_RATE))
+
+
+def sides_in(levels: Array, forced: bool) -> list[Side]:
+    """The channels that hold different parties, or none. Unless it is `forced`, they must be well isolated."""
+    compared = _Comparison(levels)
+    distinct = compared.distinct(_LEAST_FORCED_SEPARATION if forced else _LEAST_SEPARATION)
+    # A channel that never leads holds a mix of the others.
+    leading = {channel: compared.leads_all(channel, distinct) for channel in distinct}
+    leading = {channel: when for channel, when in leading.items() if when.sum() >= _LEAST_SOUND}
+    if len(leading) < 2:
+        return []
+    own = {channel: compared.own_sound(channel, leading) for channel in leading}
+    for a, b in () if forced else combinations(own, 2):
+        if not _take_turns(compared.levels[:, [a, b]], np.column_stack([own[a], own[b]])):
+            return []
+    sides = []
+    for channel in own:
+        others = [other for other in own if other != channel]
+        is_elsewhere = _held(compared.has_sound[:, others]).any(axis=1)
+        lead = running_mean(compared.levels[:, channel], _AROUND) - compared.peaks[channel]
+        sides.append(Side(channel + 1, is_elsewhere & ~own[channel], lead))
+    return sides

@@ -1,0 +1,98 @@
+"""A first reading of a recording with several channels or tracks, to decide which to use and how."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from diarizer.audio import RATE, Recording, read_channels
+from diarizer.audio.inputs import Input
+from diarizer.audio.parts import SoundTracks, Track, TrackFiles
+from diarizer.audio.reader import with_progress
+from diarizer.audio.recording import MOST_CHANNELS, label_of
+from diarizer.channels.isolation import STEP_RATE, Levels, Side, sides_in
+from diarizer.result import warn
+from diarizer.settings import Channels
+from gmmspec import Array
+
+_STEP = RATE // STEP_RATE
+# So many steps of sound that all channels have within so many decibels show ordinary stereo or an array.
+_ENOUGH_ALIKE, _ALIKE = 60 * STEP_RATE, 9
+
+
+class Layout(NamedTuple):
+    mix: Recording  # What to read if all voices are taken together.
+    whole: Recording  # What the channels of the sides are counted in.
+    sides: Sequence[Side] = ()  # The channels to treat apart.
+    is_forced: bool = False  # Whether the user has asked for that.
+
+
+def with_tracks(recording: Recording, tracks: list[Track]) -> Recording:
+    """The recording with these of its tracks, as far as the limit of channels allows."""
+    if len(tracks) == 1 or isinstance(recording, TrackFiles | SoundTracks):
+        return recording
+    totals = accumulate(track.channels for track in tracks)
+    within = [track for track, total in zip(tracks, totals, strict=True) if total <= MOST_CHANNELS]
+    return SoundTracks(recording, tuple(within or tracks[:1]))  # type: ignore[arg-type]
+
+
+def _levels(chunks: Iterable[Array]) -> Iterator[Array]:
+    """In decibels, (steps, channels), for each chunk. They are of the slope, which leaves out offsets and hum."""
+    pending = None
+    for chunk in chunks:
+        # Files that were joined can lose or gain channels on the way.
+        if pending is not None:
+            chunk = np.concatenate([pending, chunk[:, np.arange(pending.shape[1]) % chunk.shape[1]]])
+        whole = len(chunk) // _STEP * _STEP
+        steps, pending = chunk[:whole].reshape(-1, _STEP, chunk.shape[1]), chunk[whole:]
+        slopes = np.diff(steps, axis=1)
+        yield 10 * np.log10(np.einsum("stc,stc->sc", slopes, slopes) + np.float32(1e-20))
+
+
+def _are_alike(levels: Array) -> bool:
+    sound = levels[Levels(levels).has_sound.any(axis=1)]
+    return len(sound) >= _ENOUGH_ALIKE and bool(np.quantile(np.ptp(sound, axis=1), 0.9) < _ALIKE)
+
+
+def _measured(chunks: Iterable[Array], may_stop: bool) -> Array | None:
+    """The levels of the whole recording. If it `may_stop`, None as soon as its channels prove alike."""
+    parts, steps, next_look = [], 0, 2 * _ENOUGH_ALIKE
+    for levels in _levels(chunks):
+        parts.append(levels)
+        steps += len(levels)
+        if may_stop and steps >= next_look:
+            if _are_alike(np.concatenate(parts)):
+                return None
+            next_look *= 2
+    return np.concatenate(parts) if steps else None
+
+
+def _track_with_sound(recording: SoundTracks, levels: Array) -> Recording:
+    """The first that has any. Tracks that do not hold different parties are versions of one programme."""
+    owners = np.repeat(np.arange(len(recording.tracks)), [track.channels for track in recording.tracks])
+    first = min(owners[Levels(levels).in_use], default=0)
+    return SoundTracks(recording.file, (recording.tracks[first],)) if first else recording.file
+
+
+def survey(
+    given: Input, tracks: list[Track], wanted: Channels | None, report: Callable[[float], object]
+) -> Layout:
+    """`tracks` are those that the recording's header lists."""
+    recording = given.recording
+    is_forced = wanted == "separate" or (wanted is None and isinstance(recording, TrackFiles))
+    tracks = [track for track in tracks if is_forced or not track.is_alternative]
+    whole = with_tracks(recording, tracks)
+    if wanted == "mixed":
+        return Layout(whole, whole)
+
+    levels = None
+    if len(tracks) > 1 or tracks[0].channels > 1:
+        chunks = with_progress(read_channels(whole, given.sample_rate, quietly=True), report)
+        levels = _measured(chunks, may_stop=len(tracks) == 1 and not is_forced)
+    sides = [] if levels is None else sides_in(levels, is_forced)
+    if is_forced and not sides:
+        warn(f"{label_of(recording)} has no two channels with different sound, so it is taken as a whole")
+    if levels is not None and isinstance(whole, SoundTracks):
+        recording = _track_with_sound(whole, levels)
+    return Layout(recording, whole, sides, is_forced)

@@ -1,0 +1,1 @@
+"""Recognizing the words in the speech that was found."""

@@ -1,0 +1,45 @@
+"""Taking the speech of a result out of its recording, for a recognizer."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from diarizer.audio import RATE
+from diarizer.audio.channels import with_mix
+from diarizer.audio.spans import Span, spans_in
+from diarizer.editing import exclusive
+from diarizer.result import Result, Turn
+from diarizer.transcription.tape import Clip, Tape, Window
+from gmmspec import Array
+
+MARGIN = 0.15  # Seconds that are taken beyond a turn, where nobody else speaks. Words begin and end softly.
+
+
+def _widened(turns: Iterable[Turn], duration: float) -> Iterator[Turn]:
+    """Turns of one channel, without overlap, so that no word is heard twice."""
+    own = exclusive(turns)
+    pauses = [(before.end + after.start) / 2 for before, after in pairwise(own)]
+    for turn, earliest, latest in zip(own, [0, *pauses], [*pauses, duration], strict=False):
+        yield Turn(max(turn.start - MARGIN, earliest), min(turn.end + MARGIN, latest), turn.speaker)
+
+
+def spans_to_hear(result: Result) -> list[Span]:
+    on_channel: dict[int | None, list[Turn]] = defaultdict(list)
+    for turn in result:
+        on_channel[result.channel_of(turn.speaker)].append(turn)
+    return [
+        Span(round(turn.start * RATE), round(turn.end * RATE), turn.speaker)
+        for turns in on_channel.values()
+        for turn in _widened(turns, result.duration)
+    ]
+
+
+def windows_of(result: Result, chunks: Iterable[Array]) -> Iterator[Window]:
+    """From the recording's chunks of (samples, channels). Only one window for each speaker is held at a time."""
+    tapes = {speaker: Tape(speaker) for speaker in result.speakers}
+    for speaker, first, sound in spans_in(with_mix(chunks), spans_to_hear(result)):
+        channel = result.channel_of(speaker) or 0
+        yield from tapes[speaker].add(Clip(first, sound[:, channel].copy()))
+    # The longest comes first, since the first window of all tells the language.
+    rests = [rest for tape in tapes.values() if (rest := tape.rest())]
+    yield from sorted(rests, key=lambda window: -window.seconds)
