@@ -31,6 +31,16 @@ def shared():
     return folder
 
 
+@pytest.fixture(scope="session")
+def whisper_model():
+    folder = Path(
+        os.environ.get("GMMSPEC_TEST_WHISPER") or Path(__file__).parents[1] / "build" / "whisper-tiny"
+    )
+    if not (folder / "model.bin").is_file():
+        pytest.skip("needs the Whisper model that .ci/convert-whisper makes")
+    return folder
+
+
 @pytest.fixture
 def database(monkeypatch):
     """An empty tuning database, and no shipped timings."""
