@@ -17,14 +17,18 @@ Span = Turn | Utterance | Word
 _TOUCHING = 1e-6  # Seconds. Times that were read from a file differ by their rounding.
 
 
-def check_names(names: Iterable[object]) -> None:
-    for name in names:
-        if not isinstance(name, str) or not name.strip():
-            raise ValueError(f"a speaker's name must be some text, got {name!r}")
+def _check_name(name: object) -> None:
+    if not isinstance(name, str) or not name.strip():
+        raise ValueError(f"a speaker's name must be some text, got {name!r}")
+
+
+def speakers_in(result: Result) -> list[str]:
+    """Also any who have words and no turn."""
+    return list(dict.fromkeys([*result.speakers, *(said.speaker for said in result.transcript or ())]))
 
 
 def check_speakers(result: Result, speakers: Iterable[str]) -> None:
-    known = dict.fromkeys([*result.speakers, *(said.speaker for said in result.transcript or ())])
+    known = speakers_in(result)
     for speaker in speakers:
         if speaker not in known:
             raise ValueError(f"{result.name} has no speaker {speaker!r}; it has {', '.join(known) or 'none'}")
@@ -59,7 +63,7 @@ def _healed(turns: Sequence[Turn], speaker: str) -> tuple[Turn, ...]:
 
 def merged(result: AnyResult, speakers: Sequence[str], name: str) -> AnyResult:
     check_speakers(result, speakers)
-    check_names([name])
+    _check_name(name)
     result = renamed(result, dict.fromkeys(speakers, name))
     return replace(result, turns=_healed(result.turns, name))
 
@@ -131,7 +135,7 @@ def reassigned(result: AnyResult, start: float, end: float, to: str, only: str |
     """The speech between two times goes to one speaker: all of it, or `only` that of another."""
     if not 0 <= start < end:
         raise ValueError(f"a stretch of speech cannot run from {start:g} to {end:g} s")
-    check_names([to])
+    _check_name(to)
     check_speakers(result, [] if only is None else [only])
 
     def moves(speaker: str, span: Span) -> bool:

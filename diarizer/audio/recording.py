@@ -1,6 +1,7 @@
 """What counts as a recording, what it is called, and how large it may be."""
 
 import os
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -48,12 +49,22 @@ _SUFFIXES = [
 ]
 
 
-def sound_files(folder: Path) -> list[Path]:
-    """Those anywhere under a folder, judging by their names, without hidden ones."""
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and path.is_file())
+def files_under(folder: Path, suffixes: Container[str]) -> list[Path]:
+    """Those with these suffixes, in any letter case, anywhere under a folder and without hidden ones."""
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and path.is_file())
     return sorted(
         path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
+
+
+def sound_files(folder: Path) -> list[Path]:
+    """Those anywhere under a folder, judging by their names, without hidden ones."""
+    return files_under(folder, _SUFFIXES)
+
+
+def is_sound_file(path: Path) -> bool:
+    """Judging by its name."""
+    return path.suffix.lower() in _SUFFIXES
 
 
 def path_of(recording: Recording) -> Path | None:

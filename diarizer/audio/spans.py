@@ -27,5 +27,3 @@ def spans_in(chunks: Iterable[Array], spans: Iterable[Span]) -> Iterator[tuple[s
             if span.end > first:
                 yield span.speaker, first, chunk[first - start : span.end - start]
         begun = [span for span in begun if span.end > reached]
-        if not (begun or coming):
-            return

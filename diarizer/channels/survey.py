@@ -9,10 +9,10 @@ import numpy as np
 from diarizer.audio import RATE, Recording, read_channels
 from diarizer.audio.inputs import Input
 from diarizer.audio.parts import SoundTracks, Track, TrackFiles
-from diarizer.audio.reader import with_progress
+from diarizer.audio.reader import tracks_of, with_progress
 from diarizer.audio.recording import MOST_CHANNELS, label_of
 from diarizer.channels.isolation import STEP_RATE, Levels, Side, sides_in
-from diarizer.result import warn
+from diarizer.result import Result, warn
 from diarizer.settings import Channels
 from gmmspec import Array
 
@@ -96,3 +96,15 @@ def survey(
     if levels is not None and isinstance(whole, SoundTracks):
         recording = _track_with_sound(whole, levels)
     return Layout(recording, whole, sides, is_forced)
+
+
+def as_diarized(given: Input, result: Result) -> Recording:
+    """The tracks of a recording that a saved result of it was made from, and counts its channels in."""
+    tracks = tracks_of(given.recording, given.sample_rate)
+    if len(tracks) == 1 or isinstance(given.recording, TrackFiles | SoundTracks):
+        return given.recording
+    if result.channels is None:
+        return survey(given, tracks, None, lambda _: None).mix
+    usual = [track for track in tracks if not track.is_alternative]
+    has_others = max(result.channels.values(), default=0) > sum(track.channels for track in usual)
+    return with_tracks(given.recording, tracks if has_others else usual)

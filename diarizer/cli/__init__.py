@@ -6,13 +6,16 @@ from pathlib import Path
 
 from cyclopts import App, Group, Parameter
 
+from diarizer.cli.convert import convert
 from diarizer.cli.enroll import enroll
+from diarizer.cli.extract import extract
 from diarizer.cli.identify import identify
 from diarizer.cli.locate import locate
 from diarizer.cli.run import run
 from diarizer.cli.score import score
 from diarizer.cli.separate import separate
 from diarizer.cli.serve import serve
+from diarizer.cli.stats import stats
 from diarizer.cli.stream import stream
 from diarizer.cli.train import train
 from diarizer.cli.voices import voices_app
@@ -30,10 +33,14 @@ app = App(
     version=lambda: version("gmmspec"),
     default_parameter=Parameter(negative=(), validator=_refuse_hyphen_as_path),
 )
-_VOICES, _ARRAYS, _LIVE, _ACCURACY = map(
-    Group.create_ordered, ("Known voices", "Microphone arrays", "Live sound", "Scoring and training")
+_RESULTS, _VOICES, _ARRAYS, _LIVE, _ACCURACY = map(
+    Group.create_ordered,
+    ("Working on results", "Known voices", "Microphone arrays", "Live sound", "Scoring and training"),
 )
 app.default(run)
+app.command(convert, group=_RESULTS)
+app.command(extract, group=_RESULTS)
+app.command(stats, group=_RESULTS)
 app.command(enroll, group=_VOICES)
 app.command(identify, group=_VOICES)
 voices_app.group = _VOICES

@@ -8,6 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from diarizer.output.diarization import Diarization
+from diarizer.output.formats import Format
 
 PriorFile = Annotated[Path | None, Parameter(help="A prior from `diarize train`.")]
 Workers = Annotated[
@@ -20,6 +21,20 @@ Workers = Annotated[
 Scheduler = Annotated[str | None, Parameter(help="Likewise, but join the Dask scheduler at this address.")]
 VoicesFolder = Annotated[Path, Parameter(help="The folder of enrolled voices.")]
 Token = Annotated[str | None, Parameter(env_var="DIARIZE_TOKEN", help="The secret that clients must give.")]
+Outputs = Annotated[
+    list[str] | None,
+    Parameter(
+        alias="-o",
+        help="A file, whose suffix gives the format, or a folder for one file per recording. It may be repeated.",
+    ),
+]
+Formats = Annotated[
+    list[Format] | None,
+    Parameter(
+        alias="-f", help="By default rttm, or text if there are words. For a folder it may be repeated."
+    ),
+]
+ByWord = Annotated[bool, Parameter(help="Write each word as a cue, row or label of its own, with its times.")]
 Positive = Parameter(validator=validators.Number(gt=0, lt=10**9))
 DEFAULT_PORT = 8765
 

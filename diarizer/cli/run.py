@@ -1,27 +1,35 @@
 """`diarize` without a subcommand: who spoke when."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from cyclopts import Parameter
-
-from diarizer.cli.common import PriorFile, Scheduler, Workers, exit_if_failed, summarise
+from diarizer.audio.parts import Replayable, SoundTracks, TrackFiles
+from diarizer.audio.recording import name_of
+from diarizer.cli.common import (
+    ByWord,
+    Formats,
+    Outputs,
+    PriorFile,
+    Scheduler,
+    Workers,
+    exit_if_failed,
+    summarise,
+)
 from diarizer.corpus.batch import Batch
-from diarizer.corpus.destination import Destination
+from diarizer.corpus.destination import Destinations
 from diarizer.corpus.jobs import Job, as_file, find_jobs
 from diarizer.output.console import note
 from diarizer.output.diarization import Diarization
-from diarizer.output.formats import Format
 from diarizer.output.pictures import clock
 from diarizer.pipeline import Pipeline
 from diarizer.progress import Progress
-from diarizer.settings import Method, SegmenterName, Settings
+from diarizer.settings import Channels, Method, SegmenterName, Settings
 from gmmspec import BackendName
 
 
@@ -33,28 +41,61 @@ def _progress(name: str, wanted: bool) -> Iterator[Progress | None]:
     from rich.console import Console
     from rich.text import Text
 
+    def show(stage: str, seconds: float, total: float | None) -> None:
+        status.update(Text(f"{name}: {stage}, {clock(seconds)}" + (f" of {clock(total)}" if total else "")))
+
     with Console(stderr=True).status(Text(name)) as status:
-        yield lambda stage, seconds: status.update(Text(f"{name}: {stage}, {clock(seconds)}"))
+        yield show
 
 
-def _diarize_job(pipeline: Pipeline, show_progress: bool, keep_sound: bool, job: Job) -> Diarization:
+def _in_memory(sound: tuple[Any, ...], path: Path) -> tuple[Any, ...]:
+    """A result's sound, with the content of this file in place of its path."""
+    recording, content = sound[0], Replayable(BytesIO(path.read_bytes()))
+    return replace(recording, file=content) if isinstance(recording, SoundTracks) else content, *sound[1:]
+
+
+def diarize_job(
+    pipeline: Pipeline, job: Job, *, show_progress: bool, keep_sound: bool = False
+) -> Diarization:
     with as_file(job) as path, _progress(job.name, show_progress) as progress:
-        result = replace(pipeline.run(path, progress=progress), name=job.name)
-        if path != job.path and result.sound and keep_sound:
+        result = pipeline.run(path, progress=progress, name=job.name)
+        if path != job.path and result.sound:
             # The copy of a pipe is about to go, and a report needs the sound again.
-            result = replace(result, sound=(BytesIO(path.read_bytes()), *result.sound[1:]))
+            result = replace(result, sound=_in_memory(result.sound, path) if keep_sound else None)
     return result
+
+
+def _diarize_tracks(pipeline: Pipeline, paths: list[Path], job: Job, *, show_progress: bool) -> Diarization:
+    with _progress(job.name, show_progress) as progress:
+        return pipeline.run(paths, progress=progress, name=job.name)
+
+
+def _as_tracks(files: Sequence[str], found: list[Job]) -> tuple[list[Path], Job]:
+    """The paths of one recording's tracks, and a job that stands for them all."""
+    paths = [job.path for job in found if job.path]
+    if len(paths) < len(found) or len(paths) < 2:
+        raise ValueError("--tracks takes two or more files, or a folder of them")
+    if len(files) > 1 and any(Path(given).is_dir() for given in files):
+        raise ValueError("--tracks makes one recording, so it takes files or just one folder")
+    name = Path(files[0]).resolve().name if len(files) == 1 else name_of(TrackFiles(tuple(paths)))
+    return [path.absolute() for path in paths], Job(max(paths, key=lambda path: path.stat().st_mtime), name)
 
 
 def run(
     *files: str,
-    output: Annotated[str | None, Parameter(alias="-o")] = None,
-    format: Annotated[Format | None, Parameter(alias="-f")] = None,
+    output: Outputs = None,
+    format: Formats = None,
+    transcribe: bool = False,
+    model: str | None = None,
+    language: str | None = None,
     transcript: Path | None = None,
+    words: ByWord = False,
     speakers: int | None = None,
     min_speakers: int | None = None,
     max_speakers: int | None = None,
     channel: int | None = None,
+    channels: Channels | None = None,
+    tracks: bool = False,
     array: Path | None = None,
     speech: Path | None = None,
     segmenter: SegmenterName | None = None,
@@ -66,7 +107,7 @@ def run(
     jobs: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Find who spoke when.
+    """Find who spoke when, and who said what.
 
     A terminal gets a summary, and a pipe gets RTTM. For a page that plays the sound:
     `diarize meeting.mp3 -o report.html`
@@ -77,12 +118,14 @@ def run(
     ----------
     files
         Sound or video files, folders of them, feature files (HTK, .npy), or - for standard input.
-    output
-        A file, whose suffix gives the format, or a folder for one file per recording.
-    format
-        By default rttm, or text with a transcript.
+    transcribe
+        Get who said what from Whisper, whose model is downloaded the first time.
+    model
+        Whisper's size, by default small, or the hub name or folder of a model in CTranslate2's format.
+    language
+        Its code, such as en. By default it is recognized.
     transcript
-        Whisper JSON, SRT or WebVTT, to get who said what.
+        Subtitles or a recognizer's output (JSON, TSV, CTM), to get who said what from those.
     speakers
         Their number, if it is known.
     min_speakers
@@ -91,10 +134,14 @@ def run(
         The most that there can be.
     channel
         The one to use, counted from 1. By default all are used.
+    channels
+        Whether each channel or sound track is treated on its own. By default it is, if each holds its own party.
+    tracks
+        The files are the tracks of one recording, and begin at the same moment.
     array
         The microphones' positions, as JSON, to beamform and to tell speakers apart by direction.
     speech
-        Known speech regions, as an RTTM, UEM or lab file.
+        Known speech regions, as an RTTM, UEM, lab or Kaldi file, or a folder of them.
     segmenter
         By default mixtures. neural also finds overlapping speech, but is slower and downloads a model.
     segmenter_model
@@ -108,8 +155,11 @@ def run(
     """
     if not files:
         raise ValueError("give a recording, as in `diarize meeting.wav`; see --help")
-    recordings = find_jobs(files)
-    several = len(files) > 1 or Path(files[0]).is_dir()
+    recordings = found = find_jobs(files)
+    if tracks:
+        track_paths, job = _as_tracks(files, found)
+        recordings = [job]
+    several = not tracks and (len(files) > 1 or Path(files[0]).is_dir())
     if transcript and len(recordings) > 1:
         raise ValueError("a transcript belongs to one recording, but several were given")
     settings = Settings(
@@ -121,31 +171,46 @@ def run(
         segmenter=segmenter,
         segmenter_model=segmenter_model,
         channel=channel,
+        channels=channels,
         array=array,
         prior=prior,
         voices=voices,
         transcript=transcript,
+        transcribe=transcribe,
+        model=model,
+        language=language,
         backend=backend,
     )
-    pipeline = Pipeline(settings)  # What is wrong for every recording is said once, before the work.
+    has_words = settings.transcribes or transcript is not None
+    if words and not has_words:
+        raise ValueError("--words needs --transcribe or --transcript")
+    is_watched = sys.stderr.isatty() and not (jobs or scheduler)
+    with _progress("loading the model", is_watched and settings.transcribes):
+        pipeline = Pipeline(settings)  # What is wrong for every recording is said once, before the work.
     named = (transcript, speech, segmenter_model, prior, array)
-    inputs = {path for path in (*named, *(job.path for job in recordings)) if path}
-    destination = Destination(output, format, "text" if transcript else "rttm", several, inputs)
-    batch = Batch(recordings, destination.folder, jobs, scheduler)
-    summary_only = sys.stdout.isatty() and not (output or format or transcript)
-    is_watched = sys.stderr.isatty() and not batch.on_dask
+    inputs = {path for path in (*named, *(job.path for job in found)) if path}
+    destination = Destinations(output, format, "text" if has_words else "rttm", several, inputs)
+    if settings.transcribes and destination.formats == {"rttm"}:
+        raise ValueError("RTTM holds no words; add another output, such as -o result.json")
+    batch = Batch(recordings, destination, jobs, scheduler)
+    summary_only = sys.stdout.isatty() and not (output or format or has_words)
     if batch.finished:
         note(f"skipping {len(batch.finished)} finished recordings; delete their results to do them again")
 
     def deliver(job: Job, result: Diarization) -> None:
         if not summary_only:
-            destination.add(result)
+            destination.add(result.by_word() if words and result.transcript else result)
         if not result:
             note(f"no speech found in {job.path or 'standard input'}")
         elif summary_only or is_watched:
             summarise(result, on_stderr=not summary_only)
 
-    work = partial(_diarize_job, pipeline, is_watched, destination.format == "html")
+    if tracks:
+        work = partial(_diarize_tracks, pipeline, track_paths, show_progress=is_watched)
+    else:
+        work = partial(
+            diarize_job, pipeline, show_progress=is_watched, keep_sound="html" in destination.formats
+        )
     failures = batch.run(work, deliver)
     destination.finish()
     if summary_only and failures < len(recordings):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from diarizer.corpus.destination import ResultFolder
+from diarizer.corpus.destination import Destinations, ResultFolder
 from diarizer.corpus.jobs import Job
 from diarizer.corpus.workers import Answer, deliver_all, outcomes
 
@@ -11,7 +11,11 @@ class Batch:
     """On Dask, where runs are long, it leaves out what an earlier run has `finished` in the folder."""
 
     def __init__(
-        self, jobs: Sequence[Job], folder: ResultFolder | None, workers: int | None, scheduler: str | None
+        self,
+        jobs: Sequence[Job],
+        folder: ResultFolder | Destinations | None,
+        workers: int | None,
+        scheduler: str | None,
     ) -> None:
         self._workers, self._scheduler = workers, scheduler
         self.on_dask = bool(workers or scheduler)

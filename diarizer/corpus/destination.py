@@ -1,17 +1,18 @@
 """Where each result of a command goes."""
 
 import os
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from pathlib import Path
 
 from diarizer.corpus.jobs import STANDARD_STREAM, Job
 from diarizer.output.console import print_text
 from diarizer.output.diarization import Diarization
 from diarizer.output.formats import FORMATS, format_of, render
+from gmmspec.console import EXPECTED_ERRORS
 from gmmspec.files import atomic_write
 
 
-def _write_file(path: Path, text: str) -> None:
+def write_file(path: Path, text: str) -> None:
     with atomic_write(path) as file:
         file.write(text.encode(errors="replace"))
 
@@ -19,6 +20,19 @@ def _write_file(path: Path, text: str) -> None:
 def _refuse_input(path: Path, inputs: Set[Path]) -> None:
     if path.resolve() in inputs:
         raise ValueError(f"{path} is one of the inputs; choose another output")
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """So that a fault shows before any work is done."""
+    _refuse_input(path, {each.resolve() for each in inputs})
+    if not path.resolve().parent.is_dir():
+        raise ValueError(f"cannot write {path}: its folder does not exist")
+
+
+def _is_folder(output: str | None, several: bool) -> bool:
+    if output is None or output == STANDARD_STREAM:
+        return False
+    return Path(output).is_dir() or output.endswith(os.sep) or (several and not Path(output).suffix)
 
 
 class ResultFolder:
@@ -29,7 +43,9 @@ class ResultFolder:
         path.mkdir(parents=True, exist_ok=True)
 
     def file_of(self, name: str) -> Path:
-        return self.path / f"{name}{self.suffix}"
+        # A saved result can have any name, and must not lead out of the folder.
+        parts = [part for part in name.replace("\0", "").split("/") if part not in ("", ".", "..")]
+        return self.path / f"{'/'.join(parts) or 'recording'}{self.suffix}"
 
     def holds(self, job: Job) -> bool:
         """Whether an earlier run wrote this result, after the recording last changed."""
@@ -42,7 +58,7 @@ class ResultFolder:
         path = self.file_of(name)
         _refuse_input(path, self._inputs)
         path.parent.mkdir(parents=True, exist_ok=True)
-        _write_file(path, text)
+        write_file(path, text)
 
 
 class Destination:
@@ -53,9 +69,7 @@ class Destination:
     ) -> None:
         self._path = path = None if output in (None, STANDARD_STREAM) else Path(output or ".")
         self._several = several
-        is_folder = path is not None and (
-            path.is_dir() or str(output).endswith(os.sep) or (several and not path.suffix)
-        )
+        is_folder = _is_folder(output, several)
         self._held: list[Diarization] = []
         self.format = format or (format_of(path) if path and not is_folder else default)
         if several and not is_folder and not FORMATS[self.format].write_several:
@@ -64,9 +78,7 @@ class Destination:
         if path and is_folder:
             self.folder = ResultFolder(path, FORMATS[self.format].suffix, inputs)
         elif path:
-            _refuse_input(path, {each.resolve() for each in inputs})
-            if not path.resolve().parent.is_dir():
-                raise ValueError(f"cannot write {path}: its folder does not exist")
+            check_output(path, inputs)
 
     def add(self, result: Diarization) -> None:
         if self.folder:
@@ -83,4 +95,57 @@ class Destination:
         if self._path is None:
             print_text(text)
         else:
-            _write_file(self._path, text)
+            write_file(self._path, text)
+
+
+def _as_list(values: Sequence[str] | str | None) -> list[str]:
+    return [values] if isinstance(values, str) else list(dict.fromkeys(values or ()))
+
+
+class Destinations:
+    """All the outputs of one command. A folder gets each of the formats.
+
+    A lone file gets the format, if one is named. Beside other outputs, a file goes by its suffix.
+    """
+
+    def __init__(
+        self,
+        outputs: Sequence[str] | str | None,
+        formats: Sequence[str] | str | None,
+        default: str,
+        several: bool,
+        inputs: set[Path],
+    ) -> None:
+        given, named = _as_list(outputs) or [STANDARD_STREAM], _as_list(formats)
+        files = [output for output in given if output != STANDARD_STREAM and not _is_folder(output, several)]
+        if len(named) > 1 and (STANDARD_STREAM in given or files == given):
+            raise ValueError("several formats need a folder; or give -o for each file, with its suffix")
+        if named and len(files) > 1 and files == given:
+            raise ValueError("several files take their formats from their suffixes; leave out --format")
+        self._all = []
+        for output in given:
+            by_suffix = not named or (output in files and len(given) > 1)
+            for format in [None] if by_suffix else named:
+                self._all.append(Destination(output, format, default, several, inputs))
+        self.formats = {destination.format for destination in self._all}
+
+    def holds(self, job: Job) -> bool:
+        """Whether an earlier run wrote all that this one would. A file of all recordings needs each of them."""
+        return all(each.folder is not None and each.folder.holds(job) for each in self._all)
+
+    def add(self, result: Diarization) -> None:
+        self._on_each(lambda destination: destination.add(result))
+
+    def finish(self) -> None:
+        self._on_each(Destination.finish)
+
+    def _on_each(self, write: Callable[[Destination], None]) -> None:
+        """One output that fails must not cost the others an hour's work."""
+        errors = []
+        for destination in self._all:
+            try:
+                write(destination)
+            except EXPECTED_ERRORS as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]

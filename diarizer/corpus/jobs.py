@@ -59,6 +59,11 @@ def _distinct(possible_names: list[list[str]]) -> list[str]:
     return chosen
 
 
+def distinct_names(paths: Sequence[Path]) -> list[str]:
+    """For files, as for the recordings that are given one by one."""
+    return _distinct([_possible_names(_whole(path), 1) for path in paths])
+
+
 def find_jobs(inputs: Sequence[str]) -> list[Job]:
     # By the whole path, so that a recording is done once, however often and in whatever way it is given.
     paths: dict[Path | None, Path | None] = {}

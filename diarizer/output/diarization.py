@@ -7,10 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any, Self
 
+from diarizer.audio.inputs import Given, opened
 from diarizer.editing import exclusive, merged, reassigned, renamed, word_by_word
+from diarizer.output.extraction import write_speakers
 from diarizer.output.formats import format_of, render
 from diarizer.output.pictures import timeline_svg
 from diarizer.output.saved import read_results
+from diarizer.output.statistics import SpeakerStatistics, statistics_of
 from diarizer.output.tables import Rows, columns_of
 from diarizer.result import Result, Turn, Utterance, warn
 from diarizer.transcripts.annotations import id_of
@@ -110,6 +113,39 @@ class Diarization(Result):
     def write_rttm(self, file: IO[str] | IO[bytes]) -> None:
         """As pyannote's method of this name."""
         self.save(file, "rttm")
+
+    def extract(
+        self,
+        speaker: str,
+        path: FilePath,
+        recording: Given | None = None,
+        *,
+        sample_rate: float | None = None,
+        keep_timing: bool = False,
+        skip_overlap: bool = False,
+    ) -> None:
+        """Write one speaker's sound as WAV or FLAC, at the recording's own rate.
+
+        Args:
+            recording: As for `diarize`. It is needed if the result was loaded, or made from a file object.
+            sample_rate: Of an array of samples.
+            keep_timing: Put silence where the speaker does not talk, in place of cutting that out.
+            skip_overlap: Leave out where somebody else talks on the same channel.
+        """
+        result = self
+        if recording is None:
+            if self.sound is None:
+                raise ValueError(
+                    f"the result does not know where the sound of {self.name} is; give the recording"
+                )
+            recording, channel, sample_rate = (*self.sound, None, None)[:3]
+            result = replace(self, channels=dict.fromkeys(self.speakers, channel)) if channel else self
+        with opened(recording, sample_rate) as given:
+            write_speakers(result, given, {speaker: Path(path)}, keep_timing, skip_overlap)
+
+    def statistics(self) -> list[SpeakerStatistics]:
+        """The rows of `diarize stats`: one for each speaker."""
+        return statistics_of(self)
 
     def to_pandas(self, rows: Rows = "turns") -> Any:
         """A data frame with a row for each turn, utterance or word. It has their text, if that is known. Needs pandas."""

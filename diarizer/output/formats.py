@@ -109,6 +109,12 @@ def _textgrid(result: Result) -> Iterator[str]:
             yield f"            text = {quoted(text)}"
 
 
+def _eaf(result: Result) -> Iterator[str]:
+    from diarizer.output.elan import eaf  # Only this format needs XML.
+
+    yield eaf(result, entries_of(result))
+
+
 def _audacity(result: Result) -> Iterator[str]:
     return (f"{entry.start:.6f}\t{entry.end:.6f}\t{_caption(entry)}" for entry in entries_of(result))
 
@@ -169,6 +175,7 @@ FORMATS = {
     "srt": OutputFormat(".srt", _srt),
     "vtt": OutputFormat(".vtt", _vtt, content_type="text/vtt"),
     "textgrid": OutputFormat(".TextGrid", _textgrid),
+    "eaf": OutputFormat(".eaf", _eaf, content_type="application/xml"),
     "audacity": OutputFormat(".labels", _audacity),
     "text": OutputFormat(".txt", _text, _titled_texts, appendable=True),
     "html": OutputFormat(".html", _html, content_type="text/html", line_end=""),

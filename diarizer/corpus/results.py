@@ -1,0 +1,58 @@
+"""The saved results that a command was given, each with a name of its own."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from diarizer.audio.recording import files_under
+from diarizer.corpus.jobs import STANDARD_STREAM, distinct_names
+from diarizer.output.console import note
+from diarizer.output.diarization import Diarization
+from gmmspec.console import EXPECTED_ERRORS, explain
+
+
+class Loaded(NamedTuple):
+    results: list[Diarization]
+    files: list[Path]
+    failures: int  # Of those files.
+
+
+def result_files(folder: Path) -> list[Path]:
+    """Where a recording has both, its JSON is taken, since that holds more than its RTTM."""
+    jsons = files_under(folder, [".json"])
+    covered = {path.with_suffix("") for path in jsons}
+    return sorted(
+        [*jsons, *(path for path in files_under(folder, [".rttm"]) if path.with_suffix("") not in covered)]
+    )
+
+
+def _files(inputs: Sequence[str]) -> list[Path]:
+    files: dict[Path, Path] = {}
+    for given in inputs:
+        path = Path("/dev/stdin" if given == STANDARD_STREAM else given)
+        if not (found := result_files(path) if path.is_dir() else [path]):
+            raise ValueError(f"{given} holds no .json or .rttm files")
+        files |= {file.resolve(): file for file in found}
+    return list(files.values())
+
+
+def load_results(inputs: Sequence[str]) -> Loaded:
+    """A file that cannot be read gets a note. Recordings of one name are told apart by their files' names."""
+    files, held = _files(inputs), {}
+    for file in files:
+        try:
+            held[file] = Diarization.load_all(file)
+        except EXPECTED_ERRORS as error:
+            note(explain(error))
+    counts = Counter(result.name.casefold() for results in held.values() for result in results)
+    named = []
+    for file_name, results in zip(distinct_names(list(held)), held.values(), strict=True):
+        for result in results:
+            longer = file_name if len(results) == 1 else f"{file_name}/{result.name}"
+            named.append(result if counts[result.name.casefold()] == 1 else replace(result, name=longer))
+    for name, count in Counter(result.name.casefold() for result in named).most_common(1):
+        if count > 1:
+            raise ValueError(f"several of these recordings are named {name}; give them one at a time")
+    return Loaded(named, files, len(files) - len(held))
