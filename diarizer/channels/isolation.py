@@ -19,7 +19,7 @@ _RANGE = 80  # Below the loudest channel's peak. Deeper silence counts as this.
 _FAINTEST = 50  # Likewise: weaker sound is the crosstalk of wires or of a codec.
 _ABOVE_FLOOR, _BELOW_PEAK = 12, 25  # What counts as a channel's sound.
 # How much louder two parties must be in their own channels than in each other's, added up.
-_LEAST_SEPARATION, _LEAST_FORCED_SEPARATION = 22, 3
+_LEAST_SEPARATION, _LEAST_FURTHER_SEPARATION, _LEAST_FORCED_SEPARATION = 22, 8, 3
 _ABOVE_BLEED = 8  # By so much a channel's own sound exceeds what it is expected to pick up from another.
 
 # In steps.
@@ -84,6 +84,8 @@ class _Comparison(Levels):
         if not pairs:
             return []
         kept = list(max(pairs, key=lambda pair: self.separation(*pair)))
+        # Once two are apart, a party that is a little less so must not be lost.
+        least = min(least, _LEAST_FURTHER_SEPARATION)
         for channel in self.in_use:
             if channel not in kept and all(self.separation(channel, other) >= least for other in kept):
                 kept.append(channel)

@@ -169,3 +169,64 @@ def test_the_length_limit(monkeypatch):
     monkeypatch.setattr(recording, "MOST_HOURS", 2 / 3600)
     with pytest.raises(ValueError, match="longer than the limit"):
         next(read_audio(io.BytesIO(wav_bytes(tone()))))
+
+
+def saved(samples, container):
+    soundfile.write(file := io.BytesIO(), samples, 16_000, "PCM_16", format=container)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("container", ["WAV", "WAVEX", "RF64", "W64", "AIFF", "CAF", "AU", "NIST"])
+def test_a_header_that_claims_too_little(container):
+    sound = np.random.default_rng(0).normal(0, 0.1, (11 * 16_000, 2))
+    early, whole = saved(sound[:16_000], container), saved(sound, container)
+    header = len(early) - 4 * 16_000
+    stale = io.BytesIO(early[:header] + whole[header:])
+    np.testing.assert_array_equal(sound_of(stale), sound_of(io.BytesIO(whole)))
+
+
+@pytest.mark.parametrize("name", [b"LIST", b"id3 ", b"_PMX"])
+def test_a_large_chunk_after_the_sound_is_no_sound(name):
+    content = wav_bytes(tone()) + name + (50_000).to_bytes(4, "little") + bytes(range(250)) * 200
+    assert len(sound_of(io.BytesIO(content))) == 48_000
+
+
+def test_wav_files_that_were_joined_byte_by_byte():
+    with pytest.warns(DiarizationWarning, match="another sound file joined"):
+        assert len(sound_of(io.BytesIO(2 * wav_bytes(tone())))) == 48_000
+
+
+def shortened(samples):
+    """Shorten's format, version 2, with each block of 256 samples stored without prediction."""
+
+    def rice(value, bits):
+        return "0" * (value >> bits) + "1" + format(value % 2**bits, f"0{bits}b")
+
+    def long(value):
+        return rice(16, 2) + rice(value, 16)
+
+    # 16-bit little-endian, one channel, the block size, no linear prediction, no mean, no bytes skipped.
+    stream = "".join(map(long, (5, 1, 256, 0, 0, 0)))
+    for block in samples.reshape(-1, 256).tolist():
+        stream += rice(0, 2) + rice(13, 3) + "".join(rice(2 * x if x >= 0 else 2 * ~x + 1, 14) for x in block)
+    stream += rice(4, 2)
+    stream += "0" * (-len(stream) % 32)
+    return b"ajkg\2" + int(stream, 2).to_bytes(len(stream) // 8, "big")
+
+
+def sphere(coding, content):
+    fields = (
+        "channel_count -i 1\nsample_count -i 47872\nsample_rate -i 16000\nsample_n_bytes -i 2\n"
+        f"sample_byte_format -s2 01\nsample_coding -s{len(coding)} {coding}\nend_head\n"
+    )
+    return io.BytesIO(f"NIST_1A\n   1024\n{fields}".ljust(1024).encode() + content)
+
+
+def test_sphere_that_is_compressed_with_shorten():
+    content = shortened((tone()[:47_872] * 32_767).astype(np.int16))
+    assert_tone(sound_of(sphere("pcm,embedded-shorten-v2.00", content)))
+    for coding in ("ulaw,embedded-shorten-v2.00", "pcm,embedded-wavpack-1.0"):
+        with pytest.raises(ValueError, match=f"{coding}.*sph2pipe"):
+            sound_of(sphere(coding, content))
+    with pytest.raises(ValueError, match="sph2pipe"):
+        sound_of(sphere("pcm,embedded-shorten-v1.09", b"ajkg\1" + bytes(9000)))

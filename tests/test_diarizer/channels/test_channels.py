@@ -1,0 +1,207 @@
+"""Parties on channels or tracks of their own, and sound that only looks like that."""
+
+import io
+import json
+from fractions import Fraction
+from functools import cache
+
+import av
+import numpy as np
+import pytest
+import soundfile
+from scipy.signal import butter, lfilter
+from support import EXAMPLE, assert_refused, command, sound_of
+
+import diarizer
+from diarizer import DiarizationWarning
+from diarizer.transcripts.annotations import read_rttm
+from diarizer.transcripts.scoring import errors
+
+pytestmark = pytest.mark.filterwarnings("error::diarizer.DiarizationWarning")
+RATE, SECONDS = 16_000, 70
+
+
+@cache
+def truth():
+    [turns] = read_rttm(EXAMPLE.with_suffix(".rttm")).values()
+    return [turn for turn in turns if turn.end < SECONDS]
+
+
+@cache
+def voices():
+    """The example's three speakers, each alone: (samples, 3), in the order in which they first speak."""
+    names, sound = list(dict.fromkeys(turn.speaker for turn in truth())), sound_of(EXAMPLE)
+    alone = np.zeros((SECONDS * RATE, 3), np.float32)
+    for turn in truth():
+        span = slice(round(turn.start * RATE), round(turn.end * RATE))
+        alone[span, names.index(turn.speaker)] = sound[span]
+    return alone
+
+
+def noisy(sound):
+    return sound + np.random.default_rng(0).normal(0, 1e-4, sound.shape).astype(np.float32)
+
+
+def leaky(sound, decibels, delay):
+    """Each channel also has the others, later and duller."""
+    others = np.roll(sound.sum(axis=1, keepdims=True) - sound, round(delay * RATE), axis=0)
+    return noisy(sound + 10 ** (decibels / 20) * lfilter(*butter(1, 0.6), others, axis=0))
+
+
+def diarized(sound, **options):
+    return diarizer.diarize(sound, sample_rate=RATE, **options)
+
+
+def assert_right(result, channels):
+    assert result.channels == {f"speaker_{n}": channel for n, channel in enumerate(channels, 1)}
+    rate, _, _, confusion = errors(truth(), result, 0.25).percentages()
+    assert rate < 3
+    assert confusion < 0.5
+
+
+@pytest.mark.parametrize(
+    ("decibels", "delay", "gains"),
+    [(-200, 0, 1), (-15, 0.004, 1), (-9, 0.002, 1), (-20, 0.004, [1, 0.1, 3]), (-14, 0.35, 1)],
+    ids=["digital", "bleed", "much bleed", "unequal gains", "echo"],
+)
+def test_each_channel_has_its_speaker_and_none_of_the_others(decibels, delay, gains):
+    assert_right(diarized(leaky(voices(), decibels, delay) * gains), [1, 2, 3])
+
+
+def test_a_channel_can_have_two_speakers_and_the_users_count_is_that_of_all():
+    sound = noisy(voices() @ [[0, 1], [1, 0], [0, 1]])
+    assert_right(diarized(sound), [2, 1, 2])
+    assert diarized(sound, speakers=2).channels == {"speaker_1": 2, "speaker_2": 1}
+    assert len(diarized(sound, min_speakers=4).speakers) == 4
+    assert diarized(sound, speakers=1).speakers == ["speaker_1"]
+    with pytest.warns(DiarizationWarning, match="2 channels have speech"):
+        diarized(sound, speakers=1, channels="separate")
+
+
+def test_a_mix_a_copy_and_a_dead_channel_beside_the_parties_add_no_speaker():
+    routing = [[1, 1, 0, 0, 0, 0], [1, 0, 1, 1, 0, 0], [1, 0, 0, 0, 0, 1]]
+    assert_right(diarized(leaky(voices(), -25, 0.003) @ routing), [2, 3, 6])
+
+
+def test_overlap_is_kept():
+    first, second = voices()[:, 0], np.roll(voices()[:, 1], -3 * RATE)
+    result = diarized(leaky(np.column_stack([first, second]), -20, 0.003))
+    both = np.all([np.convolve(each != 0, np.ones(9), "same") > 0 for each in (first, second)], axis=0)
+    assert result.statistics()[0].overlap == pytest.approx(both.sum() / RATE, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    "stereo",
+    [
+        lambda alone: alone @ np.ones((3, 2)),
+        lambda alone: alone @ [[0.7, 0.3], [0.3, 0.7], [0.5, 0.5]],
+        lambda alone: alone @ [[1, 0], [0, 1], [0.7, 0.7]],
+        lambda alone: alone @ [[1, 0], [1, 0], [1, 0]],
+    ],
+    ids=["twice the same", "panned", "left, right and middle", "one dead"],
+)
+def test_ordinary_stereo_is_mixed(stereo):
+    sound = noisy(stereo(voices()))
+    assert (result := diarized(sound)).channels is None
+    assert result == diarized(sound, channels="mixed")
+
+
+def test_real_arrays_are_mixed(shared):
+    paths = diarizer.audio.sound_files(shared / "data" / "array")[::3]
+    assert {diarizer.diarize(path).channels for path in paths} == {None}
+
+
+def test_real_calls(shared):
+    for path in sorted((shared / "data" / "calls").glob("*.flac"))[::4]:
+        result, [reference] = diarizer.diarize(path), read_rttm(path.with_suffix(".rttm")).values()
+        assert sorted(result.channels.values()) == [1, 2]
+        assert errors(reference, result, 0.25).percentages()[3] < 0.5
+
+
+def test_a_flag_forces_either_way():
+    assert diarized(noisy(voices()), channels="mixed").channels is None
+    close = leaky(voices(), -5, 0.002)
+    assert diarized(close).channels is None
+    assert set(diarized(close, channels="separate").channels.values()) == {1, 2, 3}
+    with pytest.warns(DiarizationWarning, match="taken as a whole"):
+        assert len(diarized(voices().sum(axis=1), channels="separate").speakers) == 3
+    with pytest.raises(ValueError, match="one channel"):
+        diarizer.Settings(channels="separate", channel=1)
+
+
+def test_known_speech_is_kept_exactly_and_shared_out():
+    result = diarized(noisy(voices()), speech=[(0, 30)])
+    assert result.statistics()[0].silence == pytest.approx(SECONDS - 30, abs=0.02)
+    assert set(result.channels.values()) == {1, 2, 3}
+
+
+class Pipe(io.RawIOBase):
+    def __init__(self, content):
+        self.read = io.BytesIO(content).read
+
+
+@pytest.mark.parametrize("kind", [io.BytesIO, Pipe])
+def test_a_file_object_is_read_as_often_as_it_takes(kind):
+    soundfile.write(file := io.BytesIO(), noisy(voices()), RATE, format="FLAC")
+    assert_right(diarizer.diarize(kind(file.getvalue())), [1, 2, 3])
+
+
+def test_files_as_tracks_may_differ_in_rate_length_and_channels(tmp_path):
+    sound, paths = leaky(voices(), -25, 0.003), [tmp_path / name for name in ("a.wav", "b.flac", "c.wav")]
+    soundfile.write(paths[0], sound[:, 0].repeat(2), 2 * RATE)
+    soundfile.write(paths[1], sound[:, [1, 1]], RATE)
+    soundfile.write(paths[2], sound[: np.flatnonzero(voices()[:, 2])[-1], 2], RATE)
+    assert_right(result := diarizer.diarize(paths), [1, 2, 3])
+    assert (result.name, result.duration) == ("a+b+c", SECONDS)
+    document = json.loads(command("diarize", "--tracks", tmp_path, "-f", "json").stdout)
+    assert (document["recording"], document["channels"]) == (tmp_path.name, result.channels)
+    assert [line.split()[2] for line in result.to_text().splitlines()[:2]] == ["1", "2"]
+    assert_refused(command("diarize", "--tracks", paths[0]), "two or more")
+
+
+def with_tracks(path, *tracks, languages=()):
+    with av.open(path, "w") as container:
+        streams = [container.add_stream("flac", rate=RATE, layout="mono") for _ in tracks]
+        for stream, language in zip(streams, languages, strict=False):
+            stream.metadata["language"] = language
+        for first in range(0, SECONDS * RATE, RATE):
+            for stream, sound in zip(streams, tracks, strict=True):
+                frame = av.AudioFrame.from_ndarray(
+                    sound[None, first : first + RATE].astype("f"), "flt", "mono"
+                )
+                frame.sample_rate, frame.time_base, frame.pts = RATE, Fraction(1, RATE), first
+                container.mux(stream.encode(frame))
+        for stream in streams:
+            container.mux(stream.encode(None))
+    return path
+
+
+def test_a_silent_first_track_hides_nothing(tmp_path):
+    mix = voices().sum(axis=1)
+    path = with_tracks(tmp_path / "video.mkv", 0 * mix, mix)
+    for result in (diarizer.diarize(path), diarizer.diarize(path, channel=2)):
+        assert errors(truth(), result, 0.25).percentages()[0] < 3
+    command("diarize", path, "-o", saved := tmp_path / "saved.json")
+    diarizer.Diarization.load(saved).extract("speaker_1", tmp_path / "one.wav", path)
+    assert np.abs(sound_of(tmp_path / "one.wav")).max() > 0.1
+
+
+def test_a_recorder_that_keeps_a_mix_and_a_track_for_each_party(tmp_path):
+    alone = noisy(voices())
+    assert_right(diarizer.diarize(with_tracks(tmp_path / "obs.mkv", alone.sum(axis=1), *alone.T)), [2, 3, 4])
+
+
+def test_a_track_in_another_language_is_left_out(tmp_path):
+    path = with_tracks(tmp_path / "film.mkv", *noisy(voices()).T[:2], languages=["eng", "deu"])
+    assert diarizer.diarize(path).speakers == ["speaker_1"]
+    assert diarizer.diarize(path, channels="separate").channels == {"speaker_1": 1, "speaker_2": 2}
+
+
+def test_a_dubbed_track_without_a_language_is_left_out_too(tmp_path):
+    mix = voices().sum(axis=1)
+    dubbed = mix.copy()
+    for turn in truth():
+        span = slice(round(turn.start * RATE), round(turn.end * RATE))
+        dubbed[span] = mix[span][::-1]
+    result = diarizer.diarize(with_tracks(tmp_path / "film.mkv", noisy(mix), noisy(dubbed)))
+    assert (result.channels, len(result.speakers)) == (None, 3)
