@@ -15,8 +15,8 @@ class Span(NamedTuple):
     speaker: str
 
 
-def spans_in(chunks: Iterable[Array], spans: Iterable[Span]) -> Iterator[tuple[str, int, Array]]:
-    """The speaker, the place and the samples of each span, in a piece for each chunk that it touches."""
+def spans_in(chunks: Iterable[Array], spans: Iterable[Span]) -> Iterator[tuple[Span, int, Array]]:
+    """Each span with the place and the samples of a piece of it, once for each chunk that it touches."""
     coming, begun, reached = deque(sorted(spans)), list[Span](), 0
     for chunk in chunks:
         start, reached = reached, reached + len(chunk)
@@ -25,5 +25,5 @@ def spans_in(chunks: Iterable[Array], spans: Iterable[Span]) -> Iterator[tuple[s
         for span in begun:
             first = max(span.first, start)
             if span.end > first:
-                yield span.speaker, first, chunk[first - start : span.end - start]
+                yield span, first, chunk[first - start : span.end - start]
         begun = [span for span in begun if span.end > reached]

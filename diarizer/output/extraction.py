@@ -104,7 +104,7 @@ def write_speakers(
                 stack.enter_context(wav_writer(file, rate, channels, bits, as_flac)), channels
             )
         chunks = counted(read_channels(recording, given.sample_rate, rate=rate))
-        for speaker, first, sound in spans_in(chunks, spans):
+        for (_, _, speaker), first, sound in spans_in(chunks, spans):
             if keep_timing:
                 outputs[speaker].add_silence_until(first)
             channel = result.channel_of(speaker)

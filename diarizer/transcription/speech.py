@@ -34,12 +34,26 @@ def spans_to_hear(result: Result) -> list[Span]:
     ]
 
 
+def _clips(result: Result, chunks: Iterable[Array]) -> Iterator[Clip]:
+    """Turn after turn. One that begins during another channel's waits for that to end."""
+    waiting: dict[Span, list[Clip]] = {}  # In the order in which the spans began.
+    for span, first, sound in spans_in(with_mix(chunks), spans_to_hear(result)):
+        own = sound[:, (result.channel_of(span.speaker) or 0) % sound.shape[1]].copy()
+        waiting.setdefault(span, []).append(Clip(span.speaker, first, own))
+        for earliest, clips in list(waiting.items()):
+            yield from clips
+            if not clips or clips[-1].end < earliest.end:
+                waiting[earliest] = []
+                break
+            del waiting[earliest]
+    for clips in waiting.values():
+        yield from clips
+
+
 def windows_of(result: Result, chunks: Iterable[Array]) -> Iterator[Window]:
-    """From the recording's chunks of (samples, channels). Only one window for each speaker is held at a time."""
-    tapes = {speaker: Tape(speaker) for speaker in result.speakers}
-    for speaker, first, sound in spans_in(with_mix(chunks), spans_to_hear(result)):
-        channel = result.channel_of(speaker) or 0
-        yield from tapes[speaker].add(Clip(first, sound[:, channel].copy()))
-    # The longest comes first, since the first window of all tells the language.
-    rests = [rest for tape in tapes.values() if (rest := tape.rest())]
-    yield from sorted(rests, key=lambda window: -window.seconds)
+    """From the recording's chunks of (samples, channels), as they pass."""
+    tape = Tape()
+    for clip in _clips(result, chunks):
+        yield from tape.add(clip)
+    if rest := tape.rest():
+        yield rest

@@ -1,12 +1,13 @@
-"""One speaker's speech laid end to end, in windows of the length that a recognizer takes.
+"""Speech laid end to end, in windows of the length that a recognizer takes.
 
-Whisper works on 30 s at a time, however little it is given. So short turns share a window, with a pause between them.
+Whisper takes as long for one second as for 30, and hears an answer better after its question. So turns share a
+window in the order in which they began, and only the pauses between them are cut short.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,9 @@ _PAUSE_STEPS = 15
 
 
 class Clip(NamedTuple):
+    """Some of one speaker's sound."""
+
+    speaker: str
     first: int  # The place of its first sample in the recording.
     sound: Array
 
@@ -37,39 +41,53 @@ class Clip(NamedTuple):
 class Window:
     """What a recognizer hears in one go."""
 
-    speaker: str
     clips: tuple[Clip, ...]
 
     @property
     def seconds(self) -> float:
-        """Of speech, without the pauses between the clips."""
+        """Of speech, without the gaps between the clips."""
         return sum(len(clip.sound) for clip in self.clips) / RATE
 
     def places(self) -> list[int]:
-        """Where each clip begins in the window's sound."""
-        return [0, *accumulate(len(clip.sound) + _GAP for clip in self.clips[:-1])]
+        """Where each clip begins in the window. A change of speaker without a pause gets no gap, lest it cut a word."""
+        places = [0]
+        for before, after in pairwise(self.clips):
+            places.append(places[-1] + len(before.sound) + _GAP * (before.end != after.first))
+        return places
+
+    def length(self) -> int:
+        return self.places()[-1] + len(self.clips[-1].sound)
 
     def sound(self) -> Array:
-        gap = np.zeros(_GAP, np.float32)
-        return np.concatenate([part for clip in self.clips for part in (gap, clip.sound)][1:])
+        sound = np.zeros(self.length(), np.float32)
+        for clip, place in zip(self.clips, self.places(), strict=True):
+            sound[place : place + len(clip.sound)] = clip.sound
+        return sound
 
     def utterances(self, words: Iterable[Word]) -> list[Utterance]:
-        """One for each clip that has words. Those are timed in the window's sound, and include any space before them."""
-        places = [place / RATE for place in self.places()]
-        borders = [place - _GAP / RATE / 2 for place in places[1:]]
+        """One for each clip that has words. Those are timed in the window, and include any space before them."""
+        starts = [place / RATE for place in self.places()]
+        ends = [start + len(clip.sound) / RATE for start, clip in zip(starts, self.clips, strict=True)]
 
         def clip_of(word: Word) -> int:
-            # A word after a pause is often timed from the pause's start, so its end says more.
-            return bisect_right(borders, max((word.start + word.end) / 2, word.end - 0.2))
+            """The one that holds most of it, or else is nearest. Recognizers often stretch a word over a gap."""
+            near = range(
+                max(bisect_left(ends, word.start) - 1, 0), min(bisect_right(starts, word.end) + 1, len(ends))
+            )
+            return max(near, key=lambda index: min(word.end, ends[index]) - max(word.start, starts[index]))
 
-        utterances = []
-        for index, own in groupby(words, clip_of):
-            start, end = self.clips[index].first / RATE, self.clips[index].end / RATE
-            placed = []
-            for word in own:
-                times = np.clip(np.array([word.start, max(word[:2])]) - places[index] + start, start, end)
-                placed.append(Word(round(float(times[0]), 3), round(float(times[1]), 3), word.text))
-            utterances.append(utterance_of(placed, self.speaker))
+        def placed(word: Word, index: int) -> Word:
+            shift = self.clips[index].first / RATE - starts[index]
+            start, end = (
+                round(min(max(time, starts[index]), ends[index]) + shift, 3)
+                for time in (word.start, word.end)
+            )
+            return Word(start, end, word.text)
+
+        utterances = (
+            utterance_of([placed(word, index) for word in own], self.clips[index].speaker)
+            for index, own in groupby(words, clip_of)
+        )
         return [said for said in utterances if said.text]
 
 
@@ -81,33 +99,34 @@ def _last_pause(sound: Array) -> int:
 
 
 class Tape:
-    """It takes one speaker's speech in order, in pieces of any length."""
+    """It takes speech in the order in which it is to be heard, in clips of any length."""
 
-    def __init__(self, speaker: str) -> None:
-        self._speaker, self._clips = speaker, list[Clip]()
+    def __init__(self) -> None:
+        self._clips: list[Clip] = []
 
-    def add(self, clip: Clip) -> Iterator[Window]:
-        """Gives the windows that this fills."""
-        if self._clips and self._clips[-1].end == clip.first:
+    def add(self, clip: Clip) -> list[Window]:
+        """Returns the windows that this fills."""
+        if self._clips and (self._clips[-1].speaker, self._clips[-1].end) == (clip.speaker, clip.first):
             before = self._clips.pop()
-            clip = Clip(before.first, np.concatenate([before.sound, clip.sound]))
+            clip = before._replace(sound=np.concatenate([before.sound, clip.sound]))
         self._clips.append(clip)
-        while sum(len(each.sound) + _GAP for each in self._clips) - _GAP > _LONGEST:
-            yield self._cut()
+        full = []
+        while (whole := Window(tuple(self._clips))).length() > _LONGEST:
+            full.append(self._cut(whole))
+        return full
 
     def rest(self) -> Window | None:
         """What has not filled a window. The tape is then empty."""
         clips, self._clips = tuple(self._clips), []
-        return Window(self._speaker, clips) if clips else None
+        return Window(clips) if clips else None
 
-    def _cut(self) -> Window:
-        whole = Window(self._speaker, tuple(self._clips))
+    def _cut(self, whole: Window) -> Window:
         cut = _last_pause(whole.sound())
         before, self._clips = [], []
         for clip, place in zip(whole.clips, whole.places(), strict=True):
             length = min(max(cut - place, 0), len(clip.sound))
             if length:
-                before.append(Clip(clip.first, clip.sound[:length]))
+                before.append(clip._replace(sound=clip.sound[:length]))
             if length < len(clip.sound):
-                self._clips.append(Clip(clip.first + length, clip.sound[length:]))
-        return Window(self._speaker, tuple(before))
+                self._clips.append(Clip(clip.speaker, clip.first + length, clip.sound[length:]))
+        return Window(tuple(before))

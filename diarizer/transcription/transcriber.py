@@ -15,7 +15,7 @@ _WITHOUT_SPACES = {"ja", "km", "lo", "my", "th", "yue", "zh"}
 
 class Transcriber(Protocol):
     def __call__(self, sound: Array, language: str | None, /) -> Iterable[tuple[float, float, str]]:
-        """The start, the end and the text of each word in up to 30 s of one speaker, as float32 at 16 kHz."""
+        """The start, the end and the text of each word in up to 30 s of speech, as float32 at 16 kHz."""
 
 
 @runtime_checkable
@@ -25,18 +25,31 @@ class TellsLanguage(Protocol):
     def language_of(self, sound: Array) -> str | None: ...
 
 
-def _checked(found: Iterable[tuple[float, float, str]], language: str | None) -> list[Word]:
-    """With a space before each word, unless the transcriber puts its own or the language has none."""
+def _checked(found: list[tuple[float, float, str]]) -> list[Word]:
     try:
-        words = [Word(float(start), float(end), text) for start, end, text in list(found)]
+        words = [Word(float(start), max(float(start), float(end)), text) for start, end, text in found]
         is_sound = all(isfinite(word.start + word.end) and isinstance(word.text, str) for word in words)
     except (TypeError, ValueError):
         is_sound = False
     if not is_sound:
         raise ValueError("a transcriber must return a start and an end in seconds, and a text, for each word")
-    if language in _WITHOUT_SPACES or any(word.text.startswith(" ") for word in words):
+    return words
+
+
+def _spaced(words: list[Word], language: str | None) -> list[Word]:
+    """Each with the space before it, if the language has spaces."""
+    if language in _WITHOUT_SPACES:
         return words
-    return [word._replace(text=f" {word.text}") for word in words]
+    if not any(word.text.startswith(" ") for word in words):
+        return [word._replace(text=f" {word.text}") for word in words]
+    # Whisper gives "a.m." as " a" and ".m.", which must not go to two speakers.
+    whole = words[:1]
+    for word in words[1:]:
+        if word.text.startswith(" "):
+            whole.append(word)
+        else:
+            whole[-1] = Word(whole[-1].start, max(whole[-1].end, word.end), whole[-1].text + word.text)
+    return whole
 
 
 def hear(
@@ -46,7 +59,8 @@ def hear(
     sound = window.sound()
     if language is None and isinstance(transcriber, TellsLanguage):
         language = transcriber.language_of(sound)
-    return window.utterances(_checked(transcriber(sound, language), language)), language
+    words = _checked(list(transcriber(sound, language) or ()))
+    return window.utterances(_spaced(words, language)), language
 
 
 def in_order(utterances: Iterable[Utterance]) -> tuple[Utterance, ...]:

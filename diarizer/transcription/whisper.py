@@ -7,12 +7,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from diarizer.audio import RATE
 from diarizer.result import Word
 from gmmspec import Array, BackendName, default_threads
 from gmmspec.files import FilePath
 
 # The smallest size that is good in many languages. On two cores it still runs faster than the sound plays.
 DEFAULT_MODEL = "small"
+# Whisper's own thresholds: for how well its text compresses, its probability of no speech, and its log-probability.
+_MOST_REPETITIVE, _SURE_OF_NO_SPEECH, _SURE_OF_WORDS = 2.4, 0.6, -1.0
+_MOST_UNHEARD = 3  # Seconds after a window's last word.
+_SHORTEST_WORD = 0.1  # Seconds.
 _FILES = ("model.bin", "config.json", "tokenizer.json")
 _CONVERTING = "convert it with ct2-transformers-converter, and give the folder as the model"
 
@@ -84,8 +89,36 @@ class Whisper:
         return str(known[0] if len(known) == 1 else self._model.detect_language(sound)[0])
 
     def __call__(self, sound: Array, language: str | None, /) -> list[Word]:
-        segments, _ = self._model.transcribe(sound, language=language, word_timestamps=True, **OPTIONS)
-        return [Word(word.start, word.end, word.word) for segment in segments for word in segment.words]
+        """All of the sound is speech. So if Whisper stops early, as it does at its limit of tokens, it is asked again."""
+        words: list[Word] = []
+        reached = 0.0
+        while more := self._words(sound[round(reached * RATE) :], language):
+            words += [Word(word.start + reached, word.end + reached, word.text) for word in more]
+            reached = max(words[-1].end, reached + 1)
+            if reached > len(sound) / RATE - _MOST_UNHEARD:
+                break
+        return words
 
+    def _words(self, sound: Array, language: str | None) -> list[Word]:
+        from faster_whisper import BatchedInferencePipeline
 
-OPTIONS: dict[str, Any] = {"condition_on_previous_text": False}
+        if len(sound) < _SHORTEST_WORD * RATE:
+            return []
+        # Unlike the model's own method, this decodes a window once, and invents nothing for its last moment.
+        whole = [{"start": 0, "end": len(sound) / RATE}]
+        found, _ = BatchedInferencePipeline(self._model).transcribe(
+            sound, language=language, word_timestamps=True, clip_timestamps=whole
+        )
+        segments = list(found)
+        if any(segment.compression_ratio > _MOST_REPETITIVE for segment in segments):
+            # It is caught in a loop. That method gets out of one, by sampling.
+            found, _ = self._model.transcribe(
+                sound, language=language, word_timestamps=True, condition_on_previous_text=False
+            )
+            segments = list(found)
+        return [
+            Word(word.start, word.end, word.word)
+            for segment in segments
+            if segment.no_speech_prob <= _SURE_OF_NO_SPEECH or segment.avg_logprob > _SURE_OF_WORDS
+            for word in segment.words
+        ]

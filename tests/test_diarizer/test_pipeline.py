@@ -233,3 +233,43 @@ def test_warnings_point_at_the_caller(is_feature_file, tmp_path):
             tmp_path / "f.npy" if is_feature_file else EXAMPLE, speech=[(1, 2), (500, 501)], speakers=50
         )
     assert [warning.filename for warning in caught] == [__file__] * 2
+
+
+def test_as_pyannotes_users_call_it():
+    class Tensor:
+        def __init__(self, values):
+            self.detach = lambda: self
+            self.cpu = lambda: values
+
+    sound = sound_of(EXAMPLE)[: 34 * 16_000]
+    file = {"waveform": Tensor(sound[None]), "sample_rate": 16_000, "uri": "my talk"}
+    result = diarizer.diarize(file, num_speakers=2)
+    assert result == diarizer.diarize(sound, sample_rate=16_000, speakers=2, name="my talk")
+    assert (result.name, len(result.speakers)) == ("my talk", 2)
+    assert diarizer.diarize({"audio": EXAMPLE}).name == "conversation"
+    with pytest.raises(ValueError, match='needs "waveform"'):
+        diarizer.diarize({"samples": sound})
+
+
+def test_a_transcript_as_whisper_returns_it_keeps_its_word_times():
+    words = [
+        {"word": " Good", "start": np.float32(1), "end": np.float64(1.5)},
+        {"word": " day", "start": 12, "end": 13},
+    ]
+    result = diarizer.diarize(
+        EXAMPLE, transcript={"segments": [{"start": 1, "end": 13, "text": "", "words": words}]}
+    )
+    assert [(said.speaker, said.words) for said in result.transcript] == [
+        ("speaker_1", ((1, 1.5, "Good"),)),
+        ("speaker_2", ((12, 13, "day"),)),
+    ]
+
+
+def test_our_own_subtitles_and_empty_ones_as_a_transcript(tmp_path):
+    plain = diarizer.diarize(EXAMPLE)
+    named = plain.with_transcript(EXAMPLE.with_suffix(".srt")).rename({"speaker_1": "Ann"})
+    named.save(path := tmp_path / "talk.vtt")
+    assert plain.with_transcript(path).to_text("text") == named.to_text("text")
+    path.write_text("WEBVTT\n")
+    with pytest.warns(diarizer.DiarizationWarning, match="is empty"):
+        assert plain.with_transcript(path).to_text("srt") == plain.to_text("srt")

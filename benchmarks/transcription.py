@@ -1,0 +1,65 @@
+"""`--transcribe` on real calls, beside the same model on the whole file.
+
+python benchmarks/transcription.py ../shared/data/calls --model small
+
+Each recording in the folder needs an STM file. The design was chosen on the first ten calls, so the others are
+reported apart. Times include reading the sound and any diarizing, and leave out loading the model.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+from mixtures import print_table
+from word_errors import Counts, counts, reference_of, tokens
+
+import diarizer
+from diarizer.audio import read_audio, sound_files
+from diarizer.transcription.whisper import DEFAULT_MODEL, Whisper
+
+CHOSEN_ON = 10
+
+
+def contenders(model, language):
+    whisper = Whisper(model, language)
+
+    def whole_file(path):
+        segments, _ = whisper._model.transcribe(np.concatenate(list(read_audio(path))), language=language)
+        return [(segment.text, None) for segment in segments]
+
+    def ours(channels):
+        pipeline = diarizer.Pipeline(diarizer.Settings(model=model, language=language, channels=channels))
+        return lambda path: [(said.text, said.speaker) for said in pipeline.run(path).transcript or ()]
+
+    return {"The whole file": whole_file, "Ours, mixed": ours("mixed"), "Ours, stereo": ours(None)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--language")
+    options = parser.parse_args()
+    paths, ways = sound_files(options.folder), contenders(options.model, options.language)
+    ways["Ours, mixed"](paths[0])  # It compiles the kernels.
+    found, seconds = {name: [] for name in ways}, dict.fromkeys(ways, 0.0)
+    for path in paths:
+        for name, transcribe in ways.items():  # In turn, so that a slow spell of the machine hits all alike.
+            began = time.perf_counter()
+            said = transcribe(path)
+            seconds[name] += time.perf_counter() - began
+            found[name].append(counts(reference_of(path.with_suffix(".stm")), tokens(said)))
+    rows = []
+    for name, each in found.items():
+        every, rest = (Counts(*np.sum(some or each, axis=0)) for some in (each, each[CHOSEN_ON:]))
+        speakers = f"{rest.with_right_speaker / rest.paired:.1%}" if name.startswith("Ours") else ""
+        errors = (f"{some.errors / some.words:.1%}" for some in (rest, every))
+        rows.append([name, *errors, speakers, f"{seconds[name]:.0f}"])
+    print_table(
+        ["", "Word error, last ten", "Word error, all", "Right speaker, last ten", "Seconds, all"], rows
+    )
+
+
+if __name__ == "__main__":
+    main()
