@@ -24,6 +24,10 @@ def serve(
     max_upload_mb: Annotated[float, Positive] = 2048,
     idle_seconds: Annotated[float, Positive] = 60,
     backend: BackendName = "auto",
+    transcribe: bool = False,
+    model: str | None = None,
+    language: str | None = None,
+    max_waiting_seconds: Annotated[float, Positive] = 60,
 ) -> None:
     """Serve live streams, uploads, and a page that listens to the microphone.
 
@@ -47,6 +51,14 @@ def serve(
         How long a client may send nothing, or read nothing.
     backend
         Where the mixtures run.
+    transcribe
+        Give the words too, from one Whisper for all streams and uploads. The next two imply it.
+    model
+        Whisper's size, or the hub name or folder of a model in CTranslate2's format.
+    language
+        Its code, such as en, for clients that name none. By default it is recognized for each.
+    max_waiting_seconds
+        How much of one stream's speech may wait for its words.
     """
     require_aiohttp()
     import asyncio
@@ -61,7 +73,12 @@ def serve(
         )
     # Uploads are diarized in a folder of their own, so the paths must be absolute.
     settings = Settings(
-        prior=prior and prior.absolute(), voices=voices and voices.absolute(), backend=backend
+        prior=prior and prior.absolute(),
+        voices=voices and voices.absolute(),
+        backend=backend,
+        transcribe=transcribe,
+        model=model,
+        language=language,
     )
-    limits = Limits(max_streams, max_batch, max_uploads, max_upload_mb, idle_seconds)
+    limits = Limits(max_streams, max_batch, max_uploads, max_upload_mb, idle_seconds, max_waiting_seconds)
     asyncio.run(app.serve(host, port, token, settings, limits, note))

@@ -67,6 +67,16 @@ class Session:
         return self.front_end.frames / FRAME_RATE
 
     @property
+    def reported_seconds(self) -> float:
+        """All speech before this time has been reported."""
+        return self._reported / FRAME_RATE
+
+    @property
+    def pause(self) -> float:
+        """In seconds. A shorter one does not end a turn."""
+        return self._pause
+
+    @property
     def wants_review(self) -> bool:
         return self._spoken.total() >= self._next_review and not self.front_end.ended
 

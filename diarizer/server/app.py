@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import signal
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing
+from dataclasses import replace
 from functools import partial
 from importlib import resources
 
@@ -17,8 +19,10 @@ from diarizer.live.frontend import STEP
 from diarizer.pipeline import Pipeline
 from diarizer.server.access import objection
 from diarizer.server.connection import stream
+from diarizer.server.recognizer import WhisperProcess
 from diarizer.server.service import Limits, Service
 from diarizer.server.upload import upload
+from diarizer.server.word_queue import WordQueue
 from diarizer.server.workers import Reviewers, Scorer, quiet_threads, warm_up
 from diarizer.settings import Settings
 
@@ -52,6 +56,7 @@ async def _metrics(service: Service, _: web.Request) -> web.Response:
         "steps_total": service.scorer.steps,
         "batches_total": service.scorer.batches,
         **{f"{name}_total": service.totals[name] for name in ("streams", "uploads", "refusals")},
+        **(service.words.figures() if service.words else {}),
     }
     lines = (
         f"# TYPE diarize_{name} {'counter' if name.endswith('_total') else 'gauge'}\ndiarize_{name} {value}\n"
@@ -109,6 +114,23 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | ConnectionError))
 
 
+@asynccontextmanager
+async def _word_queue(
+    settings: Settings, limits: Limits, note: Callable[[str], None]
+) -> AsyncIterator[WordQueue | None]:
+    """With its model loaded, if the settings ask for words."""
+    if not settings.transcribes:
+        yield None
+        return
+    with closing(WhisperProcess(settings)) as whisper:
+        queue = WordQueue(whisper, limits.waiting_seconds, note, await whisper.load(), settings.language)
+        running = asyncio.create_task(queue.run())
+        try:
+            yield queue
+        finally:
+            running.cancel()
+
+
 async def serve(
     host: str,
     port: int,
@@ -117,23 +139,31 @@ async def serve(
     limits: Limits,
     note: Callable[[str], None],
 ) -> None:
+    # A pipeline with the settings for words would load a model of its own.
+    pipeline = Pipeline(replace(settings, transcribe=False, model=None, language=None))
+    async with _word_queue(settings, limits, note) as words:
+        scorer, reviewers = Scorer(limits.streams, limits.batch), Reviewers(pipeline.settings)
+        await _run(Service(pipeline, limits, scorer, reviewers, words=words), host, port, token, note)
+
+
+async def _run(
+    service: Service, host: str, port: int, token: str | None, note: Callable[[str], None]
+) -> None:
     signalled = _first_signal()
     asyncio.get_running_loop().set_default_executor(quiet_threads(4))
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
-    scorer, reviewers = Scorer(limits.streams, limits.batch), Reviewers(settings)
-    service = Service(Pipeline(settings), limits, scorer, reviewers)
     runner = web.AppRunner(
         _application(service, token),
         access_log=None,  # It would hold tokens.
         handler_cancellation=True,
-        keepalive_timeout=limits.idle_seconds,
+        keepalive_timeout=service.limits.idle_seconds,
         auto_decompress=False,
         shutdown_timeout=1,
     )
     await runner.setup()
-    scoring = asyncio.create_task(scorer.run())
+    scoring = asyncio.create_task(service.scorer.run())
     try:
-        await warm_up(service.pipeline, reviewers)
+        await warm_up(service.pipeline, service.reviewers)
         await (site := web.TCPSite(runner, host, port, backlog=1024)).start()
         note(f"listening on {URL.build(scheme='http', host=host or '0.0.0.0', port=runner.addresses[0][1])}")
         await signalled.wait()
@@ -142,4 +172,4 @@ async def serve(
     finally:
         await runner.cleanup()
         scoring.cancel()
-        reviewers.close()
+        service.reviewers.close()

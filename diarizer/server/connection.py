@@ -3,7 +3,9 @@
 import asyncio
 import json
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
 
 from aiohttp import WSCloseCode, WSMessage, WSMsgType, web
 
@@ -11,13 +13,21 @@ from diarizer.audio.pcm import Converter
 from diarizer.audio.recording import MOST_HOURS
 from diarizer.live.review import Review
 from diarizer.live.session import Session
+from diarizer.live.transcript import final_transcript
+from diarizer.output.diarization import Diarization
 from diarizer.output.document import as_document
+from diarizer.server.lane import Lane
+from diarizer.server.pace import Pace
 from diarizer.server.service import Service
+from diarizer.server.stream_words import StreamWords
+from diarizer.server.word_options import WORD_PARAMETERS, word_options
+from gmmspec import Array
 
 MOST_MESSAGE_BYTES = 2**20
 _PROTOCOL_VERSION = 1
 _MESSAGE_RATE, _EMPTY_RATE = 1000, 100  # For each second of sound, and of the clock.
 _RATES = range(8000, 192_001)
+_PARAMETERS = ("rate", "channels", "encoding", *WORD_PARAMETERS)
 # On shutdown, sound that is on its way is still taken: until a lull, but only for so long.
 _LULL_SECONDS, _DRAIN_SECONDS = 0.3, 3
 
@@ -30,8 +40,8 @@ class _Stop(Exception):
 
 
 def _converter(query: Mapping[str, str]) -> Converter:
-    if unknown := set(query) - {"rate", "channels", "encoding", "token"}:
-        raise ValueError(f"unknown parameter {min(unknown)[:40]!r}; there are rate, channels and encoding")
+    if unknown := set(query) - {*_PARAMETERS, "token"}:
+        raise ValueError(f"unknown parameter {min(unknown)[:40]!r}; there are {', '.join(_PARAMETERS)}")
     rate, channels = query.get("rate", "16000"), query.get("channels", "1")
     if not (rate.isdecimal() and len(rate) < 9 and int(rate) in _RATES):
         raise ValueError(f"rate must be a whole number of hertz from {_RATES[0]} to {_RATES[-1]}")
@@ -46,22 +56,33 @@ def _is_end(text: str) -> bool:
     return False
 
 
+async def _send(socket: web.WebSocketResponse, patience: float, kind: str, **fields: object) -> None:
+    async with asyncio.timeout(patience):
+        await socket.send_json({"type": kind, **fields})
+
+
 class _Connection:
-    def __init__(self, service: Service, socket: web.WebSocketResponse) -> None:
+    def __init__(self, service: Service, socket: web.WebSocketResponse, lane: Lane | None) -> None:
         self._service, self._socket, self._clock = service, socket, asyncio.get_running_loop().time
         self._session, self._gathered = Session(service.pipeline), bytearray()
         self._lead, self._received, self._stepped = 0.0, 0.0, self._clock()  # In seconds.
         self._opened, self._messages, self._empty_messages = self._clock(), 0, 0
         self._waiting: asyncio.Timeout | None = None
         self._review: asyncio.Task[Review | None] | None = None
+        # As a method it would tie the words and the session in a cycle, and their memory would be freed late.
+        self.send = partial(_send, socket, service.limits.idle_seconds)
+        self._pace = Pace(self._clock)
+        self._words = StreamWords(lane, self._session.pause, self.send) if lane else None
+
+    def close(self) -> None:
+        if self._words:
+            self._words.close()
 
     def hurry(self) -> None:
+        if self._words:
+            self._words.hurry()
         if self._waiting and not self._waiting.expired():
             self._waiting.reschedule(self._clock() + _LULL_SECONDS)
-
-    async def send(self, kind: str, **fields: object) -> None:
-        async with asyncio.timeout(self._service.limits.idle_seconds):
-            await self._socket.send_json({"type": kind, **fields})
 
     async def _next_content(self) -> WSMessage | None:
         """The next message, unless it is empty or only a sign of life."""
@@ -118,12 +139,24 @@ class _Connection:
             await asyncio.to_thread(session.adopt, await self._review)
             self._review = None
 
+    def _add(self, sound: Array) -> None:
+        self._session.add(sound)
+        if self._words:
+            self._words.add_sound(sound)
+
     async def _catch_up(self) -> None:
-        while self._session.ready:
-            for turn in await self._service.scorer.step(self._session):
-                await self.send("turn", **turn._asdict())
-            if not self._session.front_end.ended:
-                await self._see_to_reviews()
+        session, words = self._session, self._words
+        while session.ready:
+            pieces = await self._service.scorer.step(session)
+            for piece in pieces:
+                await self.send("turn", **piece._asdict())
+            if words:
+                words.add_pieces(pieces, session.reported_seconds, self._pace.is_recording(session.seconds))
+            if not session.front_end.ended:
+                with self._pace.holding():
+                    await self._see_to_reviews()
+                    if words:
+                        await words.room()
 
     async def _listen(self, converter: Converter) -> None:
         while (message := await self._receive()).type is WSMsgType.BINARY:
@@ -137,7 +170,7 @@ class _Connection:
             # Small messages are converted together, once they complete a step.
             if len(self._gathered) >= self._session.front_end.seconds_wanted * converter.bytes_per_second:
                 for sound in converter.convert(self._gathered):
-                    self._session.add(sound)
+                    self._add(sound)
                     await self._catch_up()
                 self._gathered.clear()
         if message.type is not WSMsgType.TEXT:
@@ -147,9 +180,29 @@ class _Connection:
                 WSCloseCode.UNSUPPORTED_DATA, 'send sound as binary messages, and {"type": "end"} after it'
             )
 
+    async def _take_last_sound(self, converter: Converter) -> None:
+        for sound in converter.convert(self._gathered):
+            self._add(sound)
+        last_sound = converter.drain()
+        self._session.end(last_sound)
+        if self._words:
+            self._words.add_sound(last_sound)
+        await self._catch_up()
+        if self._words:
+            self._words.end()
+
+    async def _final_answer(self) -> Diarization:
+        session = self._session
+        found = await self._service.reviewers.review(session.snapshot()) if session.seconds else None
+        result = await asyncio.to_thread(session.conclude, found)
+        if not self._words:
+            return result
+        heard = await self._words.heard()
+        return replace(result, transcript=await asyncio.to_thread(final_transcript, heard, result.turns))
+
     async def run(self, converter: Converter) -> WSCloseCode:
-        code, session = WSCloseCode.OK, self._session
-        await self.send("ready", version=_PROTOCOL_VERSION)
+        code = WSCloseCode.OK
+        await self.send("ready", version=_PROTOCOL_VERSION, transcribe=self._words is not None)
         try:
             await self._listen(converter)
         except _Stop as stop:
@@ -158,17 +211,14 @@ class _Connection:
         finally:
             if self._review:
                 self._review.cancel()
-        for sound in converter.convert(self._gathered):
-            session.add(sound)
-        session.end(converter.drain())
-        await self._catch_up()
-        await self.send("end", duration=session.seconds)
+        await self._take_last_sound(converter)
+        await self.send("end", duration=self._session.seconds)
         answering = asyncio.create_task(self._answer_pings())
         try:
-            found = await self._service.reviewers.review(session.snapshot()) if session.seconds else None
+            result = await self._final_answer()
         finally:
             answering.cancel()
-        await self.send("final", **as_document(await asyncio.to_thread(session.conclude, found)))
+        await self.send("final", **as_document(result))
         return code
 
 
@@ -181,7 +231,7 @@ async def _refuse(service: Service, socket: web.WebSocketResponse, code: WSClose
 
 async def _converse(service: Service, socket: web.WebSocketResponse, query: Mapping[str, str]) -> None:
     try:
-        converter = _converter(query)
+        converter, words = _converter(query), word_options(query, service.words)
     except ValueError as error:
         return await _refuse(service, socket, WSCloseCode.POLICY_VIOLATION, str(error))
     if service.closing_since:
@@ -193,14 +243,16 @@ async def _converse(service: Service, socket: web.WebSocketResponse, query: Mapp
             WSCloseCode.TRY_AGAIN_LATER,
             f"the server has its limit of {most} streams; try again later",
         )
-    connection, task = _Connection(service, socket), asyncio.current_task()
+    task = asyncio.current_task()
     assert task
-    service.streams[task] = connection.hurry
-    service.totals["streams"] += 1
-    try:
+    with ExitStack() as stack:
+        lane = stack.enter_context(words.queue.lane(words.language)) if words else None
+        connection = _Connection(service, socket, lane)
+        stack.callback(connection.close)
+        service.streams[task] = connection.hurry
+        stack.callback(service.streams.pop, task)
+        service.totals["streams"] += 1
         code = await connection.run(converter)
-    finally:
-        del service.streams[task]
     async with asyncio.timeout(service.limits.idle_seconds):
         await socket.close(code=code)
 

@@ -55,10 +55,30 @@ if (typeof registerProcessor === "function") {
     quiet = setTimeout(showSpeaking, QUIET_MS);
   }
 
+  function showSaid({ type, start, speaker, name, text, reason }) {
+    if (type === "skipped") text = `No words (${reason})`;
+    if (!text) return;
+    const line = byId("said").content.firstElementChild.cloneNode(true);
+    line.dataset.start = start;
+    line.style.setProperty("--colour", speakers.get(speaker)?.colour ?? "transparent");
+    line.querySelector(".name").textContent = name ?? speaker;
+    line.querySelector(".amount").textContent = clock(start);
+    line.querySelector(".text").textContent = text;
+    line.querySelector(".text").classList.toggle("skipped", type === "skipped");
+    // One speaker's words can overtake another's.
+    let before = byId("transcript").lastElementChild;
+    while (before && Number(before.dataset.start) > start) before = before.previousElementSibling;
+    if (before) before.after(line);
+    else byId("transcript").prepend(line);
+  }
+
   function showFinal({ type, ...result }) {
     speakers = new Map();
     result.turns.forEach(addTurn);
     showLanes(result.duration);
+    // The final transcript has corrected speakers, but does not say where words are missing.
+    byId("transcript").replaceChildren(...byId("transcript").querySelectorAll("li:has(.skipped)"));
+    result.transcript?.forEach(showSaid);
     URL.revokeObjectURL(byId("download").href);
     byId("download").href = URL.createObjectURL(new Blob([JSON.stringify(result, null, 1)], { type: "application/json" }));
     byId("download").hidden = false;
@@ -83,18 +103,20 @@ if (typeof registerProcessor === "function") {
     socket.onmessage = ({ data }) => {
       const event = JSON.parse(data);
       if (event.type === "turn") showTurn(event);
+      if (event.type === "words" || event.type === "skipped") showSaid(event);
       if (event.type === "error") complaint = `Stopped: ${event.message}. `;
       if (event.type === "final") summary = showFinal(event);
       if (event.type !== "ready") return;
       speakers = new Map(), colours = new Map(), byId("download").hidden = true;
       showLanes(1);
+      byId("transcript").replaceChildren();
       source.connect(tap).connect(context.destination); // The tap's output is silence.
       stop = () => {
         release();
         socket.send(JSON.stringify({ type: "end" }));
         showState(null, "Refining\u2026");
       };
-      showState("Stop", "Listening. Speakers appear two seconds after they speak.");
+      showState("Stop", `Listening. Speakers appear two seconds after they speak${event.transcribe ? ", and words after each turn" : ""}.`);
     };
     socket.onclose = () => {
       release();

@@ -10,6 +10,7 @@ from typing import Any
 from aiohttp import web
 
 from diarizer.pipeline import Pipeline
+from diarizer.server.word_queue import WordQueue
 from diarizer.server.workers import Reviewers, Scorer
 
 
@@ -20,6 +21,7 @@ class Limits:
     uploads: int
     upload_mb: float
     idle_seconds: float
+    waiting_seconds: float = 60  # Of one stream's speech, for words.
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Service:
     uploads: set[asyncio.Task[Any]] = field(default_factory=set)
     closing_since: float | None = None
     totals: Counter[str] = field(default_factory=Counter)
+    words: WordQueue | None = None  # If the server transcribes.
 
     def refusal(self, status: int, message: str) -> web.Response:
         self.totals["refusals"] += 1

@@ -1,27 +1,37 @@
 """Diarizing an uploaded file.
 
-The `diarize` command does the work, at the lowest priority. So it cannot hold up the streams, a decoder's crash
-stays its own, and it can be killed when the client leaves.
+A process of its own does the work, at the lowest priority. So it cannot hold up the streams, a decoder's crash
+stays its own, and it can be killed when the client leaves. Only the words come from the server's shared model.
 """
 
 import asyncio
 import os
+import pickle
+import signal
 import sys
 import tempfile
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
 
 from diarizer.output.formats import FORMATS
+from diarizer.server import upload_job
+from diarizer.server.lane import Lane
+from diarizer.server.processes import LOWEST_PRIORITY
 from diarizer.server.service import Service
-from diarizer.server.workers import LOWEST_PRIORITY
+from diarizer.server.upload_job import LENGTH, Order, packed
+from diarizer.server.word_options import WORD_PARAMETERS, WordOptions, word_options
+from diarizer.settings import Settings
+from diarizer.transcription.tape import Window
 
 _CHUNK_BYTES = 2**18
-_OPTIONS = ("format", "speakers", "min_speakers", "max_speakers", "channel", "method")
-_SERVER_SETTINGS = ("prior", "voices", "backend")  # A client cannot choose these.
+_FILE = "upload"  # Results and messages call it so.
+_NUMBERS, _CHOICES = ("speakers", "min_speakers", "max_speakers", "channel"), ("channels", "method")
+_PARAMETERS = ("format", *_NUMBERS, *_CHOICES, *WORD_PARAMETERS)
 
 
 class _Refusal(Exception):
@@ -58,44 +68,75 @@ async def _save(service: Service, request: web.Request, path: Path) -> None:
         raise _Refusal(400, "the request's body is malformed") from error
 
 
-async def _diarized(path: Path, options: list[str]) -> bytes:
-    command = (sys.executable, "-P", "-m", "diarizer", path.name, *options)
-    pipe, one_thread = asyncio.subprocess.PIPE, {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+async def _reply_of(process: asyncio.subprocess.Process, order: Order, lane: Lane | None) -> str:
+    """Give the job its order, and then the words of each window that it sends."""
+    assert process.stdin and process.stdout
+    process.stdin.write(packed(order))
+    while True:
+        try:
+            (length,) = LENGTH.unpack(await process.stdout.readexactly(LENGTH.size))
+            message = pickle.loads(await process.stdout.readexactly(length))
+        except asyncio.IncompleteReadError:
+            raise _Refusal(500, "the recording could not be diarized") from None
+        if isinstance(message, ValueError):
+            raise _Refusal(400, str(message))
+        if isinstance(message, str):
+            return message
+        assert lane and isinstance(message, Window)
+        answer = await lane.add(message)
+        if answer.skipped:
+            raise _Refusal(500, "the words could not be recognized; transcribe=false gives the turns alone")
+        process.stdin.write(packed(answer.said))
+
+
+async def _diarized(folder: str, order: Order, words: WordOptions | None) -> str:
     process = await asyncio.create_subprocess_exec(
-        *command,
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=pipe,
-        stderr=pipe,
-        cwd=path.parent,
-        env=os.environ | one_thread,
+        *(sys.executable, "-P", "-m", upload_job.__name__),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.DEVNULL,
+        cwd=folder,
+        env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
         process_group=0,
     )
     try:
         with suppress(ProcessLookupError):
             os.setpriority(os.PRIO_PROCESS, process.pid, LOWEST_PRIORITY)
-        result, notes = await process.communicate()
+        with words.queue.lane(words.language) if words else nullcontext() as lane:
+            return await _reply_of(process, order, lane)
     finally:
-        with suppress(ProcessLookupError):
-            process.kill()
-    cause = notes.decode(errors="replace").strip().rpartition("\n")[2]
-    if process.returncode and not cause.startswith("diarize: "):
-        raise _Refusal(500, "the recording could not be diarized")
-    if process.returncode:
-        raise _Refusal(400, cause.removeprefix("diarize: "))
-    return result
+        # `process.kill` could reap it behind asyncio's back, which would then print a warning.
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, signal.SIGKILL)
 
 
-def _options(request: web.Request) -> dict[str, str]:
-    options = {"format": "json", **request.query}
-    options.pop("token", None)
-    for name, value in options.items():
-        if name not in _OPTIONS or not (value.isascii() and value.isalnum() and len(value) < 20):
+def _settings(query: Mapping[str, str], servers: Settings) -> Settings:
+    """A client cannot choose the prior, the voices or the backend."""
+    chosen: dict[str, Any] = {name: query[name] for name in _CHOICES if name in query}
+    for name in _NUMBERS:
+        if name in query:
+            if not query[name].isdecimal():
+                raise ValueError(f"{name} must be a whole number, got {query[name]!r}")
+            chosen[name] = int(query[name])
+    return Settings(prior=servers.prior, voices=servers.voices, backend=servers.backend, **chosen)
+
+
+def _order(service: Service, query: Mapping[str, str]) -> tuple[Order, WordOptions | None]:
+    for name, value in query.items():
+        if name != "token" and (name not in _PARAMETERS or len(value) >= 20):
             raise _Refusal(
-                400, f"cannot use {name[:40]}={value[:40]}; the parameters are {', '.join(_OPTIONS)}"
+                400, f"cannot use {name[:40]}={value[:40]}; the parameters are {', '.join(_PARAMETERS)}"
             )
-    if options["format"] not in FORMATS:
+    if (format := query.get("format", "json")) not in FORMATS:
         raise _Refusal(400, f"the format must be one of {', '.join(FORMATS)}")
-    return options
+    try:
+        settings, words = _settings(query, service.pipeline.settings), word_options(query, service.words)
+    except ValueError as error:
+        raise _Refusal(400, str(error)) from None
+    if format == "rttm":  # It has no place for words.
+        words = None
+    return Order(_FILE, settings, format, wants_words=words is not None), words
 
 
 async def upload(service: Service, request: web.Request) -> web.Response:
@@ -107,15 +148,13 @@ async def upload(service: Service, request: web.Request) -> web.Response:
     assert task
     service.uploads.add(task)
     try:
-        options = _options(request)
-        flags = options | {name: getattr(service.pipeline.settings, name) for name in _SERVER_SETTINGS}
-        words = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value]
+        order, words = _order(service, request.query)
         with tempfile.TemporaryDirectory(prefix="diarize-") as folder:
-            await _save(service, request, path := Path(folder, "upload"))
-            result = await _diarized(path, words)
+            await _save(service, request, Path(folder, order.file))
+            reply = await _diarized(folder, order, words)
     except _Refusal as refusal:
         return service.refusal(*refusal.args)
     finally:
         service.uploads.remove(task)
     service.totals["uploads"] += 1
-    return web.Response(body=result, content_type=FORMATS[options["format"]].content_type, charset="utf-8")
+    return web.Response(text=reply, content_type=FORMATS[order.format].content_type, charset="utf-8")

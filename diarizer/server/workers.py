@@ -5,13 +5,9 @@ sends faster than it is served is held back by its own socket.
 """
 
 import asyncio
-import multiprocessing
-import os
-import signal
-import threading
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,10 +16,11 @@ from diarizer.audio import RATE
 from diarizer.live.review import Review, Snapshot, review
 from diarizer.live.session import LiveTurn, Session, advance
 from diarizer.pipeline import Pipeline
+from diarizer.server.processes import LOWEST_PRIORITY as LOWEST_PRIORITY  # The release had it here.
+from diarizer.server.processes import Processes
 from diarizer.settings import Settings
 from gmmspec import default_threads
 
-LOWEST_PRIORITY = 19
 _MOST_REVIEWERS = 4
 
 
@@ -78,29 +75,11 @@ _reviewer_pipeline: Pipeline
 def _start_reviewer(settings: Settings) -> None:
     global _reviewer_pipeline
     _reviewer_pipeline = Pipeline(settings)
-    os.nice(LOWEST_PRIORITY)
-    os.setpgrp()  # Out of reach of a signal to the server's group.
     threadpool_limits(1)
-
-    def leave_with_the_server() -> None:
-        if server := multiprocessing.parent_process():
-            server.join()
-            os._exit(1)
-
-    threading.Thread(target=leave_with_the_server, daemon=True).start()
 
 
 def _review(snapshot: Snapshot) -> Review | None:
     return review(snapshot, _reviewer_pipeline)
-
-
-def _submitted(pool: ProcessPoolExecutor, snapshot: Snapshot) -> asyncio.Future[Review | None]:
-    """A process that this starts is born deaf to Ctrl-C, after which the final answers are still owed."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        return asyncio.wrap_future(pool.submit(_review, snapshot))
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class Reviewers:
@@ -108,14 +87,9 @@ class Reviewers:
 
     def __init__(self, settings: Settings) -> None:
         # The prior goes by its path. Its arrays would fill the pipe, and block the server while a process starts.
-        self._settings = replace(settings, voices=None)  # A review names nobody.
+        settings = replace(settings, voices=None)  # A review names nobody.
         self.count, self.busy = min(default_threads(), _MOST_REVIEWERS), 0
-        self._pool = self._new_pool()
-
-    def _new_pool(self) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(
-            self.count, multiprocessing.get_context("spawn"), _start_reviewer, (self._settings,)
-        )
+        self._processes = Processes(self.count, partial(_start_reviewer, settings))
 
     @property
     def have_time(self) -> bool:
@@ -127,19 +101,12 @@ class Reviewers:
             self.busy -= 1
 
         self.busy += 1
-        (task := asyncio.create_task(self._try_twice(snapshot))).add_done_callback(finished)
+        task = asyncio.create_task(self._processes.run(partial(_review, snapshot)))
+        task.add_done_callback(finished)
         return task
 
-    async def _try_twice(self, snapshot: Snapshot) -> Review | None:
-        pool = self._pool
-        try:
-            return await _submitted(pool, snapshot)
-        except BrokenProcessPool:  # The system has killed one.
-            self._pool = self._new_pool() if pool is self._pool else self._pool
-            return await _submitted(self._pool, snapshot)
-
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self._processes.close()
 
 
 async def warm_up(pipeline: Pipeline, reviewers: Reviewers) -> None:

@@ -131,7 +131,7 @@ def test_streams_get_their_own_answers_while_others_misbehave(server):
                 span[1] - span[0],
                 1000,
             )
-        assert json.loads(silent.recv()) == {"type": "ready", "version": 1}
+        assert json.loads(silent.recv()) == {"type": "ready", "version": 1, "transcribe": False}
     wait_for_metric(server, "open_streams 0")
     wait_for_metric(server, "open_uploads 0")
     assert fetch(server, "/health") == (200, '{"status": "ok"}')
