@@ -35,24 +35,24 @@ def server(*options):
     ]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            yield re.search(r"http://\S+", process.stderr.readline())[0], process.pid
+            if not (address := re.search(r"listening on (\S+)", line := process.stderr.readline())):
+                sys.exit(line)
+            yield address[1], process.pid
         finally:
             process.terminate()
 
 
-async def one_stream(session, url, sound, delay=0.0, paced=True, vanish=False):
-    """Seconds from the end of the sound to the last live event and to the final one, and the oldest that a turn's end was."""
+async def timed_events(session, url, sound, delay=0.0, paced=True, vanish=False):
+    """Each event, with the seconds from the start of the sound to its arrival."""
     await asyncio.sleep(delay)
-    async with session.ws_connect(f"{url}/stream") as socket:
-        began, times, ages = time.monotonic(), {}, [0]
+    async with session.ws_connect(f"{url}/stream", max_msg_size=0) as socket:
+        began, events = time.monotonic(), []
 
         async def listen():
             async for message in socket:
                 event = message.json()
                 assert event["type"] != "error", event
-                times[event["type"]] = time.monotonic() - began
-                if event["type"] == "turn":
-                    ages.append(times["turn"] - event["end"])
+                events.append((time.monotonic() - began, event))
 
         listening = asyncio.create_task(listen())
         for first in range(0, len(sound), MESSAGE):
@@ -60,11 +60,28 @@ async def one_stream(session, url, sound, delay=0.0, paced=True, vanish=False):
             await asyncio.sleep(paced * (began + due - time.monotonic()))
             await socket.send_bytes(sound[first : first + MESSAGE].tobytes())
         if vanish:
-            return listening.cancel()
-        await socket.send_json({"type": "end"})
-        await listening
-    # From when the sound was due to end, so that any delay in sending counts too.
-    return times["end"] - due, times["final"] - due, max(ages)
+            listening.cancel()
+        else:
+            await socket.send_json({"type": "end"})
+            await listening
+    return events
+
+
+def ages(events, kind):
+    """The seconds from the end of each such event's sound to its arrival."""
+    return [arrival - event["end"] for arrival, event in events if event["type"] == kind]
+
+
+async def one_stream(session, url, sound, delay):
+    """Seconds from the end of the sound to the last live event and to the final one, and the oldest that a turn's end was."""
+    events = await timed_events(session, url, sound, delay)
+    times = {event["type"]: arrival for arrival, event in events}
+    due = len(sound) / RATE  # From when the sound was due to end, so that any delay in sending counts too.
+    return times["end"] - due, times["final"] - due, max(ages(events, "turn"), default=0)
+
+
+def pcm_of(recording):
+    return (np.concatenate(list(read_audio(recording))).clip(-1, 1) * 32767).astype("<i2")
 
 
 def excerpt(sound, rng, seconds):
@@ -96,7 +113,7 @@ async def memory(url, pid, sound):
     async with aiohttp.ClientSession() as session:
         for done in range(10, 1201, 10):
             await asyncio.gather(
-                *(one_stream(session, url, excerpt(sound, rng, 5), 0, False, n < 2) for n in range(10))
+                *(timed_events(session, url, excerpt(sound, rng, 5), 0, False, n < 2) for n in range(10))
             )
             if done % 200 == 0:
                 own, *others = resident_mb(pid)
@@ -114,7 +131,7 @@ def main():
     options = parser.parse_args()
     if max(options.streams) > MOST_STREAMS or max(options.seconds, options.spread) > MOST_SECONDS:
         parser.error(f"at most {MOST_STREAMS} streams of {MOST_SECONDS} s")
-    sound = (np.concatenate(list(read_audio(options.recording))) * 32767).astype("<i2")
+    sound = pcm_of(options.recording)
     if options.what == "memory":
         with server() as (url, pid):
             return asyncio.run(memory(url, pid, sound))
