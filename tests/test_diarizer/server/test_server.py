@@ -6,96 +6,35 @@ import re
 import signal
 import socket
 import subprocess
-import sys
 import time
-import urllib.error
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from functools import cache
-from io import BytesIO
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-import soundfile
-from support import EXAMPLE, assert_refused, chromium, command, environment, sound_of
-from websockets.exceptions import ConnectionClosed, InvalidStatus
-from websockets.sync.client import connect
+from support import EXAMPLE, assert_refused, chromium, command
+from test_diarizer.server.loopback import (
+    DIARIZE,
+    END,
+    RATE,
+    converse,
+    events,
+    fetch,
+    open_stream,
+    pcm,
+    running,
+    wait_for_metric,
+    wav,
+)
+from websockets.exceptions import InvalidStatus
 
 import diarizer
-
-RATE = 16_000
-END = '{"type": "end"}'
-DIARIZE = Path(sys.executable).with_name("diarize")
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-@cache
-def pcm(start=0, end=14):
-    return (sound_of(EXAMPLE)[start * RATE : end * RATE] * 32767).astype("<i2")
-
-
-def wav(*span):
-    soundfile.write(file := BytesIO(), pcm(*span), RATE, format="WAV")
-    return file.getvalue()
-
-
-@contextmanager
-def running(*options):
-    words = [DIARIZE, "serve", "--port", "0", *map(str, options)]
-    with subprocess.Popen(
-        words, stderr=subprocess.PIPE, text=True, env=environment(), process_group=0
-    ) as process:
-        try:
-            process.address = re.search(r"http://(\S+)", process.stderr.readline())[1]
-            yield process
-        finally:
-            process.terminate()
-        assert "Traceback" not in process.stderr.read()
-    assert process.returncode == 0
 
 
 @pytest.fixture(scope="module")
 def server():
     with running() as process:
         yield process
-
-
-def open_stream(server, query="", **options):
-    return connect(f"ws://{server.address}/stream{query}", proxy=None, max_queue=None, **options)
-
-
-def events(connection):
-    found = []
-    with pytest.raises(ConnectionClosed):
-        while True:
-            found.append(json.loads(connection.recv(60)))
-    return found
-
-
-def converse(server, *messages, query=""):
-    with open_stream(server, query) as connection:
-        for message in messages:
-            connection.send(message)
-        return events(connection), connection.close_code
-
-
-def fetch(server, path, body=None, **headers):
-    headers = {name.replace("_", "-"): value for name, value in headers.items()}
-    try:
-        with DIRECT.open(
-            urllib.request.Request(f"http://{server.address}{path}", body, headers), timeout=60
-        ) as reply:
-            return reply.status, reply.read().decode()
-    except urllib.error.HTTPError as error:
-        return error.code, json.load(error)["error"]
-
-
-def wait_for_metric(server, line, query=""):
-    deadline = time.monotonic() + 20
-    while f"\ndiarize_{line}\n" not in (text := fetch(server, f"/metrics{query}")[1]):
-        assert time.monotonic() < deadline, text
-        time.sleep(0.05)
 
 
 def offline(*span):
@@ -144,10 +83,13 @@ def test_streams_get_their_own_answers_while_others_misbehave(server):
         ("?channels=0", None, "channels must be", 1008),
         ("?encoding=mp3", None, "s16le or f32le", 1008),
         ("?sample_rate=8000", None, "unknown parameter 'sample_rate'", 1008),
+        ("?transcribe=true", None, "started without --transcribe", 1008),
+        ("?language=de", None, "started without --transcribe", 1008),
+        ("?transcribe=perhaps", None, "true or false", 1008),
         ("", "[" * 100_000, "binary messages", 1003),
         ("", bytes(2**20 + 2), "at most 1048576 bytes", 1009),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_a_bad_stream_is_told_why(server, query, message, cause, code):
     found, closed_with = converse(server, *[message] * bool(message), query=query)
@@ -184,6 +126,11 @@ def test_uploads(server):
         "upload is not a sound file that can be read, or is damaged",
     )
     assert fetch(server, "/diarize?output=x", b"")[0] == fetch(server, "/diarize?speakers=-o", b"")[0] == 400
+    assert fetch(server, "/diarize?channels=both", b"") == (
+        400,
+        "channels must be separate or mixed, got 'both'",
+    )
+    assert "without --transcribe" in fetch(server, "/diarize?transcribe=true", b"")[1]
     assert fetch(server, "/diarize", b"--", Content_Type="multipart/form-data")[0] == 400
 
 
