@@ -47,7 +47,7 @@ class Lane:
 
     def __init__(self, most_seconds: float, on_request: Callable[[], None], totals: Counter[str]) -> None:
         self._most_seconds, self._on_request, self._totals = most_seconds, on_request, totals
-        self.is_live = False
+        self.is_live, self._is_closing = False, False
         self.waiting: deque[Request] = deque()
         self._taken: list[Request] = []
         self._has_shrunk = asyncio.Event()
@@ -61,24 +61,29 @@ class Lane:
     def _overflows(self) -> bool:
         return len(self.waiting) > 1 and self.seconds > self._most_seconds
 
+    @property
+    def _can_hold(self) -> bool:
+        return not (self.is_live or self._is_closing)
+
     def add(self, window: Window) -> asyncio.Future[Answer]:
         request = Request(window, asyncio.get_running_loop().create_future())
         if self._given_up:
             self._skip(request, self._given_up)
             return request.answer
         self.waiting.append(request)
-        while self.is_live and self._overflows:
-            self._skip(self.waiting.popleft(), "overload")
+        while self._overflows and not self._can_hold:
+            self._skip(self.waiting.popleft(), "shutdown" if self._is_closing else "overload")
         self._on_request()
         return request.answer
 
     async def room(self) -> None:
-        while self._overflows and not self.is_live:
+        while self._overflows and self._can_hold:
             self._has_shrunk.clear()
             await self._has_shrunk.wait()
 
     def stop_holding(self) -> None:
-        self.is_live = True
+        """For a shutdown, when a stream must get to its end."""
+        self._is_closing = True
         self._has_shrunk.set()
 
     def take(self) -> Window:

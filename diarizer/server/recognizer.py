@@ -1,6 +1,8 @@
 """The server's one Whisper, in a process of its own."""
 
+import threading
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import cache, partial
 
 from threadpoolctl import threadpool_limits
@@ -16,6 +18,11 @@ from gmmspec import Array
 
 def _prepare() -> None:
     threadpool_limits(1, "blas")  # Its threads would spin beside the model's own.
+    # faster-whisper's progress bars would make a semaphore, which Python reports as leaked when this process leaves.
+    with suppress(ImportError):  # `Whisper` says what to install.
+        from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
+
+        tqdm.set_lock(threading.RLock())
 
 
 @cache

@@ -20,7 +20,6 @@ class StreamWords:
     def __init__(self, lane: Lane, pause: float, send: Callable[..., Awaitable[None]]) -> None:
         self._lane, self._gatherer, self._send = lane, Gatherer(pause), send
         self._heard: list[Utterance] = []
-        self._is_hurried = False
         self._owed, self._has_ended = 0, False
         # None wakes the task when the stream ends.
         self._answers: asyncio.Queue[tuple[_Fields, Answer] | None] = asyncio.Queue()
@@ -30,7 +29,7 @@ class StreamWords:
         self._gatherer.add_sound(sound)
 
     def add_pieces(self, pieces: Iterable[LiveTurn], reported: float, is_recording: bool) -> None:
-        self._lane.is_live = self._is_hurried or not is_recording
+        self._lane.is_live = not is_recording
         for turn in self._gatherer.add_pieces(pieces, reported):
             self._ask(turn)
 
@@ -50,7 +49,6 @@ class StreamWords:
         return self._heard
 
     def hurry(self) -> None:
-        self._is_hurried = True
         self._lane.stop_holding()
         asyncio.get_running_loop().call_later(_SHUTDOWN_SECONDS, self._lane.give_up, "shutdown")
 

@@ -45,7 +45,7 @@ def running(*options):
             yield process
         finally:
             process.terminate()
-        assert "Traceback" not in process.stderr.read()
+        assert not re.search("Traceback|Warning", notes := process.stderr.read()), notes
     assert process.returncode == 0
 
 

@@ -131,6 +131,21 @@ async def test_a_recording_is_held_back_and_loses_nothing(queue, fake, open_lane
 
 
 @with_queue
+async def test_shutdown_lets_a_held_recording_go_on(queue, fake, open_lane):
+    fake.may_work.clear()
+    lane = open_lane(is_live=False)
+    answers = [lane.add(speech("a", 20 * n)) for n in range(5)]
+    held = asyncio.create_task(lane.room())
+    await settle()
+    assert not held.done()
+    lane.stop_holding()
+    await held
+    answers.append(lane.add(speech("a", 100)))
+    fake.may_work.set()
+    assert await outcomes(answers) == ["0", "shutdown", "shutdown", "60", "80", "100"]
+
+
+@with_queue
 async def test_a_client_that_leaves_takes_its_work_with_it(queue, fake, open_lane):
     fake.may_work.clear()
     with queue.lane("en") as leaving:
