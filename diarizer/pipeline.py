@@ -12,7 +12,6 @@ import numpy as np
 
 from diarizer.apart import run_apart
 from diarizer.arrays.geometry import ArraySpec
-from diarizer.audio import read_channels
 from diarizer.audio.inputs import Given, Input, opened
 from diarizer.audio.parts import Track
 from diarizer.audio.reader import tracks_of
@@ -42,6 +41,7 @@ from diarizer.settings import (
 from diarizer.speakers.custom import SpeakerModelFactory
 from diarizer.speakers.paper import PaperModel
 from diarizer.stages import Stages
+from diarizer.transcription.speech import read_again
 from diarizer.transcription.transcriber import Transcriber, transcript_of
 from gmmspec import BackendName, compiling_at_once, one_blas_thread
 from gmmspec.files import FilePath
@@ -128,9 +128,7 @@ class Pipeline(Stages):
         def report_share(share: float) -> None:
             report("transcribing", share * result.duration)
 
-        chunks = read_channels(heard.recording, heard.sample_rate, quietly=True)
-        if self.settings.channel is not None:
-            chunks = (chunk[:, [self.settings.channel - 1]] for chunk in chunks)
+        chunks = read_again(heard.recording, self.settings.channel, heard.sample_rate)
         return result.with_utterances(
             transcript_of(result, chunks, transcriber, self.settings.language, report_share)
         )

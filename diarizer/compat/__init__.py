@@ -85,7 +85,8 @@ OLD_PATHS = {
     },
     "diarizer.live.session": {"Models": "diarizer.compat.adapters:models"},
     "diarizer.live.stages": {
-        **now_in("diarizer.server.workers", "LOWEST_PRIORITY quiet_threads Scorer warm_up"),
+        **now_in("diarizer.server.workers", "quiet_threads Scorer warm_up"),
+        "LOWEST_PRIORITY": "diarizer.server.processes",
         "Reviewers": "diarizer.compat.adapters:reviewers",
     },
     "diarizer.live.upload": {"upload": "diarizer.server.upload"},

@@ -28,16 +28,16 @@ class Gatherer:
 
     def __init__(self, pause: float) -> None:
         self._pause = pause
-        self._recent = Clip(0, np.zeros(0, np.float32))
+        self._recent, self._first = np.zeros(0, np.float32), 0  # The sound, and the place where it begins.
         self._open: LiveTurn | None = None  # From its first piece's start to its latest piece's end.
-        self._tape = Tape("")
+        self._tape = Tape()
 
     @property
     def recent_seconds(self) -> float:
-        return len(self._recent.sound) / RATE
+        return len(self._recent) / RATE
 
     def add_sound(self, sound: Array) -> None:
-        self._recent = Clip(self._recent.first, np.concatenate([self._recent.sound, sound]))
+        self._recent = np.concatenate([self._recent, sound])
 
     def add_pieces(self, pieces: Iterable[LiveTurn], reported: float) -> list[FinishedTurn]:
         """The pieces of one step, after which all speech before the time `reported` has its label."""
@@ -48,9 +48,9 @@ class Gatherer:
             if self._open:
                 self._open = piece._replace(start=self._open.start)
             else:
-                self._open, self._tape = piece, Tape(piece.speaker)
+                self._open = piece
                 self._take_until(piece.start - MARGIN)
-            finished += self._turns_in(self._tape.add(self._take_until(piece.end)))
+            finished += self._turns_in(self._record_until(piece.end))
         if self._open and reported - self._open.end >= self._pause:
             finished += self.finish(next_speech=reported)
         if not self._open:
@@ -61,20 +61,24 @@ class Gatherer:
         """End the open turn. As offline, its margin reaches at most half way to the next speech."""
         if not self._open:
             return []
-        margin = self._take_until(min(self._open.end + MARGIN, (self._open.end + next_speech) / 2))
-        windows = list(self._tape.add(margin))
+        windows = self._record_until(min(self._open.end + MARGIN, (self._open.end + next_speech) / 2))
         if rest := self._tape.rest():
             windows.append(rest)
         finished = self._turns_in(windows)
         self._open = None
         return finished
 
-    def _take_until(self, time: float) -> Clip:
+    def _take_until(self, time: float) -> Array:
         """Sound is taken only once, so no word is heard twice."""
-        first, sound = self._recent
-        length = min(max(round(time * RATE) - first, 0), len(sound))
-        self._recent = Clip(first + length, sound[length:])
-        return Clip(first, sound[:length].copy())  # A view would keep all the recent sound alive.
+        length = min(max(round(time * RATE) - self._first, 0), len(self._recent))
+        taken, self._recent, self._first = self._recent[:length], self._recent[length:], self._first + length
+        return taken.copy()  # A view would keep all the recent sound alive.
+
+    def _record_until(self, time: float) -> list[Window]:
+        """Put the open turn's sound on the tape, and return the windows that it fills."""
+        assert self._open
+        first = self._first
+        return self._tape.add(Clip(self._open.speaker, first, self._take_until(time)))
 
     def _turns_in(self, windows: Iterable[Window]) -> list[FinishedTurn]:
         assert self._open

@@ -9,8 +9,6 @@ from diarizer.audio import RATE
 from diarizer.result import Utterance
 from diarizer.transcription.tape import Window
 
-_FULL_WINDOW = 29 * RATE  # In samples. A recognizer takes 30 s, and the last word needs some room.
-
 Reason = Literal["overload", "failure", "shutdown"]
 
 
@@ -25,12 +23,7 @@ class Request(NamedTuple):
 
 
 def _together(requests: Sequence[Request]) -> Window:
-    clips = tuple(clip for request in requests for clip in request.window.clips)
-    return Window(requests[0].window.speaker, clips)
-
-
-def _fits(window: Window) -> bool:
-    return window.places()[-1] + len(window.clips[-1].sound) <= _FULL_WINDOW
+    return Window(tuple(clip for request in requests for clip in request.window.clips))
 
 
 def _distance(said: Utterance, window: Window) -> float:
@@ -87,18 +80,10 @@ class Lane:
         self._has_shrunk.set()
 
     def take(self) -> Window:
-        """The oldest speech, with as much of its speaker's later speech as fits. That costs the recognizer little."""
+        """The oldest speech, with as much later speech as fits. That costs the recognizer little."""
         self._taken = [self.waiting.popleft()]
-        others: deque[Request] = deque()
-        is_full = False
-        for request in self.waiting:
-            is_same_speaker = request.window.speaker == self._taken[0].window.speaker
-            is_full = is_full or (is_same_speaker and not _fits(_together([*self._taken, request])))
-            if is_same_speaker and not is_full:
-                self._taken.append(request)
-            else:
-                others.append(request)
-        self.waiting = others
+        while self.waiting and _together([*self._taken, self.waiting[0]]).fits:
+            self._taken.append(self.waiting.popleft())
         self._has_shrunk.set()
         return _together(self._taken)
 

@@ -32,7 +32,7 @@ def _whisper(settings: Settings) -> Whisper:
 
 
 def _languages(settings: Settings) -> list[str]:
-    return list(_whisper(settings)._model.supported_languages)
+    return _whisper(settings).languages
 
 
 def _language_of(settings: Settings, sound: Array) -> str | None:

@@ -11,12 +11,11 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from diarizer.audio import read_channels
 from diarizer.output.diarization import Diarization
 from diarizer.pipeline import Pipeline
 from diarizer.result import Utterance
 from diarizer.settings import Settings
-from diarizer.transcription.speech import windows_of
+from diarizer.transcription.speech import read_again, windows_of
 from diarizer.transcription.tape import Window
 from diarizer.transcription.transcriber import in_order
 from gmmspec.console import EXPECTED_ERRORS, explain
@@ -39,14 +38,8 @@ def packed(message: object) -> bytes:
 def _with_words(result: Diarization, hear: Callable[[Window], list[Utterance]]) -> Diarization:
     if result.sound is None:
         raise ValueError("the upload holds features, but transcribing needs sound")
-    # The result names the tracks and the channel that its turns were found in.
-    recording, channel, sample_rate = result.sound
-    chunks = read_channels(recording, sample_rate, quietly=True)
-    if channel is not None:
-        chunks = (chunk[:, [channel - 1]] for chunk in chunks)
-    return result.with_utterances(
-        in_order(said for window in windows_of(result, chunks) for said in hear(window))
-    )
+    windows = windows_of(result, read_again(*result.sound))
+    return result.with_utterances(in_order(said for window in windows for said in hear(window)))
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ _MOST_LIVE_IN_A_ROW = 3  # Windows, while an upload waits.
 _ENOUGH_FOR_LANGUAGE, _MOST_FOR_LANGUAGE = 10 * RATE, 30 * RATE
 
 
-class WordRecognizer(Protocol):
+class SharedRecognizer(Protocol):
     async def language_of(self, sound: Array) -> str | None: ...
 
     async def hear(self, window: Window, language: str | None) -> list[Utterance]: ...
@@ -31,7 +31,7 @@ class _Language:
     def __init__(self, given: str | None) -> None:
         self._settled, self._speech = given, np.zeros(0, np.float32)
 
-    async def of(self, window: Window, recognizer: WordRecognizer) -> str | None:
+    async def of(self, window: Window, recognizer: SharedRecognizer) -> str | None:
         if self._settled:
             return self._settled
         sounds = [self._speech, *(clip.sound for clip in window.clips)]
@@ -47,7 +47,7 @@ class WordQueue:
 
     def __init__(
         self,
-        recognizer: WordRecognizer,
+        recognizer: SharedRecognizer,
         most_seconds: float,
         note: Callable[[str], None],
         languages: Collection[str] = (),

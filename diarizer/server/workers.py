@@ -16,7 +16,6 @@ from diarizer.audio import RATE
 from diarizer.live.review import Review, Snapshot, review
 from diarizer.live.session import LiveTurn, Session, advance
 from diarizer.pipeline import Pipeline
-from diarizer.server.processes import LOWEST_PRIORITY as LOWEST_PRIORITY  # The release had it here.
 from diarizer.server.processes import Processes
 from diarizer.settings import Settings
 from gmmspec import default_threads

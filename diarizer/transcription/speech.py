@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from diarizer.audio import RATE
+from diarizer.audio import RATE, Recording, read_channels
 from diarizer.audio.channels import with_mix
 from diarizer.audio.spans import Span, spans_in
 from diarizer.editing import exclusive
@@ -32,6 +32,12 @@ def spans_to_hear(result: Result) -> list[Span]:
         for turns in on_channel.values()
         for turn in _widened(turns, result.duration)
     ]
+
+
+def read_again(recording: Recording, channel: int | None, sample_rate: float | None) -> Iterator[Array]:
+    """The chunks that `windows_of` takes, from the recording and any one channel that were diarized."""
+    for chunk in read_channels(recording, sample_rate, quietly=True):
+        yield chunk if channel is None else chunk[:, [channel - 1]]
 
 
 def _clips(result: Result, chunks: Iterable[Array]) -> Iterator[Clip]:

@@ -58,6 +58,11 @@ class Window:
     def length(self) -> int:
         return self.places()[-1] + len(self.clips[-1].sound)
 
+    @property
+    def fits(self) -> bool:
+        """Whether it is short enough for a recognizer."""
+        return self.length() <= _LONGEST
+
     def sound(self) -> Array:
         sound = np.zeros(self.length(), np.float32)
         for clip, place in zip(self.clips, self.places(), strict=True):
@@ -111,7 +116,7 @@ class Tape:
             clip = before._replace(sound=np.concatenate([before.sound, clip.sound]))
         self._clips.append(clip)
         full = []
-        while (whole := Window(tuple(self._clips))).length() > _LONGEST:
+        while not (whole := Window(tuple(self._clips))).fits:
             full.append(self._cut(whole))
         return full
 

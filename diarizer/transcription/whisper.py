@@ -75,7 +75,7 @@ class Whisper:
         name = DEFAULT_MODEL if model is None else model
         self._name = str(Path(name).absolute()) if Path(name).is_dir() else str(name)
         self._device = "cuda" if backend == "cuda" else "cpu"
-        if language not in (None, *(known := self._model.supported_languages)):
+        if language not in (None, *(known := self.languages)):
             raise ValueError(
                 f"the model {name} does not know the language {language}; it knows {' '.join(known)}"
             )
@@ -84,8 +84,12 @@ class Whisper:
     def _model(self) -> Any:
         return _loaded(self._name, self._device, default_threads())
 
+    @property
+    def languages(self) -> list[str]:
+        return list(self._model.supported_languages)
+
     def language_of(self, sound: Array) -> str:
-        known = self._model.supported_languages
+        known = self.languages
         return str(known[0] if len(known) == 1 else self._model.detect_language(sound)[0])
 
     def __call__(self, sound: Array, language: str | None, /) -> list[Word]:

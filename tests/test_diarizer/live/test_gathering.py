@@ -44,7 +44,7 @@ def test_a_turn_ends_at_a_change_a_pause_and_the_end_with_the_offline_margins():
     offline = spans_to_hear(Diarization(tuple(Turn(*turn) for turn in turns), "talk", 104))
     for (_, turn), span in zip(found, offline, strict=True):
         (clip,) = turn.window.clips
-        assert (clip.first, clip.end, turn.window.speaker) == span
+        assert (clip.first, clip.end, clip.speaker) == span
         np.testing.assert_array_equal(clip.sound, sound[span.first : span.end])
 
 

@@ -29,10 +29,10 @@ class Fake:
         return "en" if len(sound) > RATE else "cy"
 
     async def hear(self, window, language):
-        self.windows.append((window.speaker, [clip.first // RATE for clip in window.clips]))
+        self.windows.append((window.clips[0].speaker, [clip.first // RATE for clip in window.clips]))
         self.languages.append(language)
         await self.may_work.wait()
-        if window.speaker == "broken":
+        if window.clips[0].speaker == "broken":
             raise RuntimeError("out of order")
         placed = zip(window.places(), window.clips, strict=True)
         return window.utterances(
@@ -66,7 +66,7 @@ def with_queue(test):
 
 
 def speech(speaker, start, seconds=20):
-    return Window(speaker, (Clip(start * RATE, np.zeros(int(seconds * RATE), np.float32)),))
+    return Window((Clip(speaker, start * RATE, np.zeros(int(seconds * RATE), np.float32)),))
 
 
 async def outcomes(answers):
@@ -81,12 +81,12 @@ async def settle():
 
 
 @with_queue
-async def test_waiting_turns_share_a_window_only_within_a_speaker_and_a_stream(queue, fake, open_lane):
+async def test_waiting_turns_share_a_window_only_within_a_stream(queue, fake, open_lane):
     one, other = open_lane(), open_lane()
     turns = [("a", 0, 10), ("b", 10, 2), ("a", 12, 10), ("a", 24, 10), ("a", 36, 1), ("b", 40, 2)]
     answers = [one.add(speech(*turn)) for turn in turns] + [other.add(speech("a", 50, 1))]
     assert await outcomes(answers) == ["0", "10", "12", "24", "36", "40", "50"]
-    assert fake.windows == [("a", [0, 12]), ("a", [50]), ("b", [10, 40]), ("a", [24, 36])]
+    assert fake.windows == [("a", [0, 10, 12]), ("a", [50]), ("a", [24, 36, 40])]
 
 
 @with_queue
