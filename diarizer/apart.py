@@ -8,7 +8,7 @@ from diarizer.audio.inputs import Input
 from diarizer.audio.parts import SoundTracks
 from diarizer.audio.recording import source_of
 from diarizer.channels.isolation import Side
-from diarizer.channels.sides import allotted, own_speech, together, within_known
+from diarizer.channels.sides import allotted, own_speech, take_turns, together, within_known
 from diarizer.channels.survey import Layout
 from diarizer.features import Features
 from diarizer.output.diarization import Diarization
@@ -40,6 +40,12 @@ def _named(stages: Stages, result: Diarization, parts: list[Features], sides: Se
     return result.rename(names)
 
 
+def _are_parties(speech: list[Array], layout: Layout) -> bool:
+    # A lone party is in the mix of its track's channels, but need not be in a file's main track.
+    fewest = 1 if isinstance(layout.whole, SoundTracks) else 2
+    return sum(bool(flags.any()) for flags in speech) >= fewest and take_turns(speech, layout.sides)
+
+
 def run_apart(
     stages: Stages, given: Input, layout: Layout, spans: Spans | None, report: Reporter
 ) -> Diarization | None:
@@ -52,9 +58,7 @@ def run_apart(
 
     report("finding speech", duration)
     speech = own_speech([stages.detect(features) for features in parts], sides)
-    # A lone party is in the mix of its track's channels, but need not be in a file's main track.
-    is_lone = sum(bool(flags.any()) for flags in speech) < 2
-    if is_lone and not layout.is_forced and not isinstance(layout.whole, SoundTracks):
+    if not (layout.is_forced or _are_parties(speech, layout)):
         return None
     if spans is not None:
         speech = within_known(known_speech(spans, given.name, parts[0].frames), speech, sides)

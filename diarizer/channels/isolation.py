@@ -27,17 +27,13 @@ _ECHO, _EARLY = 12, 2  # A sound can turn up in another channel so much later, o
 _LEAST_SOUND = 8  # Anything shorter may be a knock on one microphone.
 _AROUND, _LEAST_OWN = 11, 3  # Among so many steps, a party who speaks is heard in at least so many.
 
-_SAME_ENVELOPE = 0.8  # The correlation, within a second, above which two channels' levels follow one sound.
-_MOST_SHARED = 0.04  # Of the seconds with sound. A voice in the middle of a stereo image has more.
-_MOST_TOGETHER = 0.7  # Parties take turns. Two versions of one programme have their sound at the same times.
-
 
 class Side(NamedTuple):
     """A channel that holds a party."""
 
     channel: int  # Counted from 1.
     is_bleed: Array  # For each step, whether the channel holds nothing but what it picks up from another.
-    lead: Array  # For each step, its level against its usual peak, in decibels.
+    levels: Array  # For each step, in decibels against the channel's usual peak.
 
 
 def _largest(values: Array, count: int) -> float:
@@ -109,23 +105,8 @@ class _Comparison(Levels):
         return np.asarray(running_mean(own.astype(np.float32), _AROUND) > (_LEAST_OWN - 0.5) / _AROUND)
 
 
-def _by_second(steps: Array) -> Array:
-    return steps[: len(steps) // STEP_RATE * STEP_RATE].reshape(-1, STEP_RATE)
-
-
-def _take_turns(levels: Array, own: Array) -> bool:
-    """Whether two channels, with these levels and this sound of their own, each (steps, 2), hold different parties."""
-    both, either = own[:, 0] & own[:, 1], own[:, 0] | own[:, 1]
-    if both.sum() > _MOST_TOGETHER * either.sum():
-        return False
-    a, b = (_by_second(column)[_by_second(both).mean(axis=1) > 0.5] for column in levels.T)
-    a, b = a - a.mean(axis=1, keepdims=True), b - b.mean(axis=1, keepdims=True)
-    is_shared = np.vecdot(a, b) > _SAME_ENVELOPE * np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
-    return bool(is_shared.sum() <= max(1, _MOST_SHARED * either.sum() / STEP_RATE))
-
-
 def sides_in(levels: Array, forced: bool) -> list[Side]:
-    """The channels that hold different parties, or none. Unless it is `forced`, they must be well isolated."""
+    """The channels that may hold different parties, or none. Unless it is `forced`, they must be well isolated."""
     compared = _Comparison(levels)
     distinct = compared.distinct(_LEAST_FORCED_SEPARATION if forced else _LEAST_SEPARATION)
     # A channel that never leads holds a mix of the others.
@@ -133,14 +114,10 @@ def sides_in(levels: Array, forced: bool) -> list[Side]:
     leading = {channel: when for channel, when in leading.items() if when.sum() >= _LEAST_SOUND}
     if len(leading) < 2:
         return []
-    own = {channel: compared.own_sound(channel, leading) for channel in leading}
-    for a, b in () if forced else combinations(own, 2):
-        if not _take_turns(compared.levels[:, [a, b]], np.column_stack([own[a], own[b]])):
-            return []
     sides = []
-    for channel in own:
-        others = [other for other in own if other != channel]
+    for channel in leading:
+        others = [other for other in leading if other != channel]
         is_elsewhere = _held(compared.has_sound[:, others]).any(axis=1)
-        lead = running_mean(compared.levels[:, channel], _AROUND) - compared.peaks[channel]
-        sides.append(Side(channel + 1, is_elsewhere & ~own[channel], lead))
+        is_bleed = is_elsewhere & ~compared.own_sound(channel, leading)
+        sides.append(Side(channel + 1, is_bleed, compared.levels[:, channel] - compared.peaks[channel]))
     return sides

@@ -2,17 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from diarizer.channels.isolation import STEP_RATE, Side
 from diarizer.features import FRAME_RATE
+from diarizer.features.windows import running_mean
 from diarizer.result import Result, Turn
 from gmmspec import Array
 
+_FRAMES_PER_STEP = FRAME_RATE // STEP_RATE
+_LOUDNESS_STEPS = 11
+_SAME_ENVELOPE = 0.8  # The correlation, within a second, above which two channels' levels follow one sound.
+_MOST_SHARED = 0.04  # Of the seconds of speech. A voice in the middle of a stereo image has more.
+_MOST_TOGETHER = 0.7  # Parties take turns. Two versions of one programme have their speech at the same times.
+
 
 def _per_frame(steps: Array, frames: int) -> Array:
-    return steps.take(np.arange(frames) // (FRAME_RATE // STEP_RATE), mode="clip")
+    return steps.take(np.arange(frames) // _FRAMES_PER_STEP, mode="clip")
 
 
 def own_speech(detected: Sequence[Array], sides: Sequence[Side]) -> list[Array]:
@@ -22,9 +30,31 @@ def own_speech(detected: Sequence[Array], sides: Sequence[Side]) -> list[Array]:
     ]
 
 
+def _seconds_of_one_sound(a: Side, b: Side, when: Array) -> int:
+    """Among the seconds whose frames are mostly flagged, those in which the two levels rise and fall together."""
+    seconds = min(len(when) // FRAME_RATE, len(a.levels) // STEP_RATE)
+    chosen = when[: seconds * FRAME_RATE].reshape(seconds, FRAME_RATE).mean(axis=1) > 0.5
+    x, y = (side.levels[: seconds * STEP_RATE].reshape(seconds, STEP_RATE)[chosen] for side in (a, b))
+    x, y = x - x.mean(axis=1, keepdims=True), y - y.mean(axis=1, keepdims=True)
+    return int(np.sum(np.vecdot(x, y) > _SAME_ENVELOPE * np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))))
+
+
+def take_turns(speech: Sequence[Array], sides: Sequence[Side]) -> bool:
+    """Whether the sides' own speech is that of different parties. Music that they share does not count."""
+    for (a, of_a), (b, of_b) in combinations(zip(sides, speech, strict=True), 2):
+        both, either = of_a & of_b, np.count_nonzero(of_a | of_b)
+        if np.count_nonzero(both) > _MOST_TOGETHER * either:
+            return False
+        if _seconds_of_one_sound(a, b, both) > max(1, _MOST_SHARED * either / FRAME_RATE):
+            return False
+    return True
+
+
 def within_known(known: Array, detected: Sequence[Array], sides: Sequence[Side]) -> list[Array]:
     """Each side's speech, if that of the whole recording is known. What no side has detected goes to the loudest."""
-    loudest = _per_frame(np.argmax([side.lead for side in sides], axis=0), len(known))
+    loudest = _per_frame(
+        np.argmax([running_mean(side.levels, _LOUDNESS_STEPS) for side in sides], axis=0), len(known)
+    )
     unclaimed = ~np.any(detected, axis=0)
     return [known & (speech | (unclaimed & (loudest == index))) for index, speech in enumerate(detected)]
 

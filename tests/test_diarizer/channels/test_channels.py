@@ -83,6 +83,12 @@ def test_a_mix_a_copy_and_a_dead_channel_beside_the_parties_add_no_speaker():
     assert_right(diarized(leaky(voices(), -25, 0.003) @ routing), [2, 3, 6])
 
 
+def test_a_jingle_on_all_channels_is_no_voice_in_the_middle():
+    time = np.arange(20 * RATE) / RATE
+    jingle = 0.2 * np.sin(2 * np.pi * 330 * (1 + time // 0.5 % 3) * time) * np.exp(-8 * (time % 0.5))
+    assert_right(diarized(noisy(np.vstack([voices(), np.tile(jingle[:, None], 3)]))), [1, 2, 3])
+
+
 def test_overlap_is_kept():
     first, second = voices()[:, 0], np.roll(voices()[:, 1], -3 * RATE)
     result = diarized(leaky(np.column_stack([first, second]), -20, 0.003))
