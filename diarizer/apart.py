@@ -6,10 +6,10 @@ import numpy as np
 
 from diarizer.audio.inputs import Input
 from diarizer.audio.parts import SoundTracks
-from diarizer.audio.recording import source_of
+from diarizer.audio.recording import Recording, source_of
 from diarizer.channels.isolation import Side
-from diarizer.channels.sides import allotted, own_speech, take_turns, together, within_known
-from diarizer.channels.survey import Layout
+from diarizer.channels.sides import allotted, are_versions, own_speech, share_a_voice, together, within_known
+from diarizer.channels.survey import Layout, warn_of_unused_tracks
 from diarizer.features import Features
 from diarizer.output.diarization import Diarization
 from diarizer.progress import Reporter
@@ -40,26 +40,35 @@ def _named(stages: Stages, result: Diarization, parts: list[Features], sides: Se
     return result.rename(names)
 
 
-def _are_parties(speech: list[Array], layout: Layout) -> bool:
-    # A lone party is in the mix of its track's channels, but need not be in a file's main track.
-    fewest = 1 if isinstance(layout.whole, SoundTracks) else 2
-    return sum(bool(flags.any()) for flags in speech) >= fewest and take_turns(speech, layout.sides)
+def _mix_in_place_of(layout: Layout, speech: list[Array], most: float) -> Recording | None:
+    """What to take as a whole after all, if the sides' speech shows that they are no parties."""
+    if layout.is_forced:
+        return None
+    parties, has_tracks = sum(bool(flags.any()) for flags in speech), isinstance(layout.whole, SoundTracks)
+    # A lone party is clear in the mix of one track's channels, but another track could drown it.
+    if parties > most or parties < (1 if has_tracks else 2) or share_a_voice(speech, layout.sides):
+        return layout.whole
+    if has_tracks and are_versions(speech):
+        warn_of_unused_tracks(layout.whole)
+        return layout.main
+    return None
 
 
 def run_apart(
     stages: Stages, given: Input, layout: Layout, spans: Spans | None, report: Reporter
-) -> Diarization | None:
-    """None if the recording has no parties to keep apart, and its mix is to be used."""
+) -> Diarization | Recording:
+    """The result, or if there are no parties to keep apart, the sound that is to be diarized as a whole."""
     sides, settings = layout.sides, stages.settings
-    if not sides or (len(sides) > settings.most and not layout.is_forced):
-        return None
+    if not sides:
+        return layout.mix
+    given = given._replace(recording=layout.whole)
     parts = stages.read_apart(given, [side.channel for side in sides], report)
     report.total = duration = parts[0].duration
 
     report("finding speech", duration)
     speech = own_speech([stages.detect(features) for features in parts], sides)
-    if not (layout.is_forced or _are_parties(speech, layout)):
-        return None
+    if (mix := _mix_in_place_of(layout, speech, settings.most)) is not None:
+        return mix
     if spans is not None:
         speech = within_known(known_speech(spans, given.name, parts[0].frames), speech, sides)
 

@@ -4,11 +4,12 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, pairwise
 from math import inf
 from typing import TypeVar
 
-from diarizer.result import Result, Turn, Utterance, Word, joined
+from diarizer.result import Result, Turn, Utterance, Word, joined, utterance_of
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 Key = TypeVar("Key")
@@ -97,29 +98,12 @@ def _turn_finder(turns: Sequence[Turn]) -> Callable[[str, Span], int | None]:
     return find
 
 
-def _places_of_words(said: Utterance) -> list[int] | None:
-    """Where each word begins in the text. None if somebody has rewritten the one and not the other."""
-    places, reached = [], 0
-    for word in said.words:
-        if (place := said.text.find(word.text, reached)) < 0:
-            return None
-        places.append(place)
-        reached = place + len(word.text)
-    return places
-
-
-def _split_by(said: Utterance, key_of: Callable[[str, Span], Key]) -> Iterator[tuple[Key, Utterance]]:
+def _split_by(said: Utterance, key_of: Callable[[str, Span], Key]) -> list[tuple[Key, Utterance]]:
     """The utterance in runs of words that have one key. Without times for its words, it stays whole."""
-    places, keys = _places_of_words(said), [key_of(said.speaker, word) for word in said.words]
-    if places is None or len(set(keys)) < 2:
-        yield keys[0] if len(set(keys)) == 1 else key_of(said.speaker, said), said
-        return
-    edges, first = [0, *places[1:], len(said.text)], 0
-    for key, run in groupby(keys):
-        end = first + len(list(run))
-        words, text = said.words[first:end], said.text[edges[first] : edges[end]].strip()
-        yield key, Utterance(words[0].start, max(word.end for word in words), said.speaker, text, words)
-        first = end
+    runs = [(key, list(run)) for key, run in groupby(said.spaced_words(), partial(key_of, said.speaker))]
+    if len(runs) < 2:
+        return [(runs[0][0] if runs else key_of(said.speaker, said), said)]
+    return [(key, utterance_of(words, said.speaker)) for key, words in runs]
 
 
 def text_of_each_turn(result: Result) -> list[str]:
@@ -158,6 +142,17 @@ def reassigned(result: AnyResult, start: float, end: float, to: str, only: str |
     return replace(result, turns=_healed(turns, to), transcript=transcript, channels=channels)
 
 
+def with_utterance_reassigned(result: AnyResult, said: Utterance, to: str) -> AnyResult:
+    """Just these words move, and with them their speaker's speech in their time."""
+    _check_name(to)
+    if not result.transcript or said not in result.transcript:
+        raise ValueError(f"{result.name} has no such utterance: {said}")
+    transcript = tuple(replace(each, speaker=to) if each == said else each for each in result.transcript)
+    if said.start < said.end:
+        result = reassigned(result, said.start, said.end, to, said.speaker)
+    return replace(result, transcript=transcript)
+
+
 def exclusive(turns: Iterable[Turn]) -> tuple[Turn, ...]:
     """One speaker at a time. Where two speak, the one who was speaking first keeps the floor."""
     kept, reached = [], -inf
@@ -173,5 +168,5 @@ def word_by_word(transcript: Iterable[Utterance]) -> tuple[Utterance, ...]:
     parts = []
     for said in transcript:
         singles = [Utterance(word.start, word.end, said.speaker, word.text, (word,)) for word in said.words]
-        parts += singles or [said]
+        parts += singles if said.spaced_words() else [said]
     return tuple(sorted(parts, key=lambda part: part.start))

@@ -79,9 +79,11 @@ class Pipeline(Stages):
             report = Reporter(progress, max(track.seconds or 0 for track in tracks) or None)
             layout = self._layout(given, tracks, report)
 
-            heard = given._replace(recording=layout.whole)
-            if (result := run_apart(self, heard, layout, spans, report)) is None:
-                heard = given._replace(recording=layout.mix)
+            outcome = run_apart(self, given, layout, spans, report)
+            if isinstance(outcome, Diarization):
+                heard, result = given._replace(recording=layout.whole), outcome
+            else:
+                heard = given._replace(recording=outcome)
                 result = self._run_on_mix(heard, spans, report)
 
             if self.transcriber is not None:

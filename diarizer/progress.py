@@ -13,8 +13,10 @@ def no_progress(stage: str, seconds: float) -> None:
 
 
 def _takes_total(progress: Progress) -> bool:
-    with suppress(TypeError, ValueError):  # Some functions that are written in C do not say.
-        return "total" in inspect.signature(progress).parameters
+    with suppress(TypeError, ValueError):  # Some functions that are written in C have no signature.
+        signature = inspect.signature(progress)
+        signature.bind("stage", 0.0, total=0.0)  # It fails if the seconds go to a parameter of that name.
+        return "total" in signature.parameters
     return False
 
 

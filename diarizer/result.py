@@ -49,6 +49,29 @@ class Utterance:
     # Empty if the transcript has times only for whole cues. Utterances are equal with or without them.
     words: tuple[Word, ...] = field(default=(), repr=False, compare=False)
 
+    def spaced_words(self) -> list[Word]:
+        """Each with any space that the text has before it. There are none if somebody has rewritten the one and not the other."""
+        text, spaced, place = " ".join(self.text.split()), [], 0
+        for word in self.words:
+            written = " " * text.startswith(" ", place) + " ".join(word.text.split())
+            if not text.startswith(written, place):
+                return []
+            spaced.append(word._replace(text=written))
+            place += len(written)
+        return spaced if place == len(text) else []
+
+
+def utterance_of(pieces: Sequence[Word], speaker: str) -> Utterance:
+    """From words whose texts include any space before them."""
+    words = (piece._replace(text=" ".join(piece.text.split())) for piece in pieces)
+    return Utterance(
+        min(piece.start for piece in pieces),
+        max(piece.end for piece in pieces),
+        speaker,
+        " ".join("".join(piece.text for piece in pieces).split()),
+        tuple(word for word in words if word.text),
+    )
+
 
 @dataclass(frozen=True)
 class Result(Sequence[Turn]):

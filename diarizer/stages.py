@@ -1,6 +1,5 @@
 """The diarizer's stages, with the files that their settings name."""
 
-from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ from diarizer.arrays.downmix import downmix
 from diarizer.arrays.geometry import as_geometry
 from diarizer.arrays.spatial_model import bayes_model
 from diarizer.audio import Recording, read_channels
+from diarizer.audio.channels import with_width
 from diarizer.audio.inputs import Input
 from diarizer.audio.reader import with_progress
 from diarizer.audio.recording import name_of, source_of
@@ -90,8 +90,9 @@ class Stages:
         readers = {channel: FeatureReader(self.settings.backend, self._network) for channel in channels}
         chunks = read_channels(given.recording, given.sample_rate)
         for chunk in with_progress(chunks, partial(progress, "reading")):
+            chunk = with_width(chunk, max(channels))
             for channel, reader in readers.items():
-                reader.add(chunk[:, (channel - 1) % chunk.shape[1]])
+                reader.add(chunk[:, channel - 1])
         return [
             reader.features(given.name, None, source_of(given.recording, channel, given.sample_rate))
             for channel, reader in readers.items()
@@ -111,12 +112,7 @@ class Stages:
     def known_spans(self, name: str, file_name: str | None = None) -> Spans | None:
         """The settings' speech regions for a recording. A file of them may know it only by its file's name."""
         regions = self.settings.speech
-        if not isinstance(regions, str | PathLike):
-            return regions
-        if file_name not in (None, name):
-            with suppress(ValueError):
-                return regions_of(name, regions)
-        return regions_of(file_name or name, regions)
+        return regions_of(name, regions, file_name) if isinstance(regions, str | PathLike) else regions
 
     def speaker_model(self, features: Features, speech: Array) -> SpeakerModel[Any]:
         """The model that the clustering loop takes, for a recording with some speech."""

@@ -1,7 +1,6 @@
 """From several channels to one."""
 
-from collections.abc import Iterable, Iterator
-from itertools import tee
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -27,18 +26,31 @@ def mix(samples: Array, signs: Array) -> Array:
     return np.asarray(np.einsum("tc,c->t", samples, signs / len(signs), order="F"))
 
 
+def _mixer() -> Callable[[Array], Array]:
+    """For the chunks of one recording, since it remembers the channels' signs."""
+    signs = np.ones(1, np.float32)
+
+    def mix_of(samples: Array) -> Array:
+        nonlocal signs
+        if samples.shape[1] == 1:
+            return samples[:, 0]
+        signs = polarities(samples, signs)
+        return mix(samples, signs)
+
+    return mix_of
+
+
 def mixed(chunks: Iterable[Array]) -> Iterator[Array]:
     """From chunks of (samples, channels) to chunks of one channel."""
-    signs = np.ones(1, np.float32)
-    for samples in chunks:
-        if samples.shape[1] == 1:
-            yield samples[:, 0]
-        else:
-            signs = polarities(samples, signs)
-            yield mix(samples, signs)
+    return map(_mixer(), chunks)
 
 
 def with_mix(chunks: Iterable[Array]) -> Iterator[Array]:
     """Each chunk with the mix as a column before the others, so that column n is channel n."""
-    for_channels, for_mix = tee(chunks)
-    return map(np.column_stack, zip(mixed(for_mix), for_channels, strict=True))
+    mix_of = _mixer()
+    return (np.column_stack([mix_of(chunk), chunk]) for chunk in chunks)
+
+
+def with_width(samples: Array, channels: int) -> Array:
+    """With so many channels. Files that were joined can lose or gain some on the way, and then the first are repeated."""
+    return samples if samples.shape[1] == channels else samples[:, np.arange(channels) % samples.shape[1]]

@@ -108,7 +108,9 @@ class _Packets:
                 end, size = (packet.pos or 0) + packet.size, max(size, packet.size)
                 yield packet
         if size:
-            yield from map(av.Packet, unlisted_sound(self._container, self._file, end, size))
+            for content in unlisted_sound(self._container, self._file, end, size):
+                self.fault = "is longer than its header says"
+                yield av.Packet(content)
 
     def _decoded(self, packet: Any) -> list[av.AudioFrame]:
         try:

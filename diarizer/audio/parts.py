@@ -7,6 +7,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from diarizer.audio.channels import with_width
 from gmmspec import Array
 from gmmspec.files import FilePath
 
@@ -77,8 +78,7 @@ def side_by_side(tracks: Sequence[Iterator[Array]], widths: Sequence[int]) -> It
     while True:
         for index, (track, width) in enumerate(zip(tracks, widths, strict=True)):
             while not len(pending[index]) and (chunk := next(track, None)) is not None:
-                # Files that were joined can lose or gain channels on the way.
-                pending[index] = chunk[:, np.arange(width) % chunk.shape[1]]
+                pending[index] = with_width(chunk, width)
         if not (length := min((len(rest) for rest in pending if len(rest)), default=0)):
             return
         yield np.hstack(

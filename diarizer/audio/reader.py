@@ -2,7 +2,7 @@
 
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import IO, NamedTuple
 
 import av
@@ -61,11 +61,12 @@ def _one_track(recording: Recording, track: Track | None, how: _Reading) -> Iter
             raise ValueError(f"cannot decode {name}: {error.strerror}") from error
 
 
-def _silent_if_unreadable(chunks: Iterator[Array]) -> Iterator[Array]:
+def _silent_if_unreadable(chunks: Iterator[Array], note: Callable[[str], None]) -> Iterator[Array]:
     """One empty track must not spoil a file's others."""
-    first = None
-    with suppress(ValueError):
+    try:
         first = next(chunks, None)
+    except ValueError as error:
+        return note(f"one of several sound tracks is left out: {error}")
     if first is not None:
         yield first
         yield from chunks
@@ -81,7 +82,7 @@ def _chunks(recording: Recording, how: _Reading) -> Iterator[Array]:
     if len(tracks) == 1:
         return tracks[0]
     widths = [track.channels for track in recording.tracks]
-    return side_by_side(list(map(_silent_if_unreadable, tracks)), widths)
+    return side_by_side([_silent_if_unreadable(track, how.note) for track in tracks], widths)
 
 
 def read_channels(

@@ -71,14 +71,14 @@ def path_of(recording: Recording) -> Path | None:
     return Path(recording) if isinstance(recording, str | os.PathLike) else None
 
 
-def _files_of(recording: Recording) -> tuple[Recording, ...]:
+def files_of(recording: Recording) -> tuple[Recording, ...]:
     if isinstance(recording, TrackFiles):
         return recording.files
     return (recording.file if isinstance(recording, SoundTracks) else recording,)
 
 
 def _file_names(recording: Recording) -> list[str]:
-    names = (path_of(file) or getattr(file, "name", None) for file in _files_of(recording))
+    names = (path_of(file) or getattr(file, "name", None) for file in files_of(recording))
     return [str(name) for name in names if isinstance(name, str | Path)]
 
 
@@ -95,7 +95,7 @@ def name_of(recording: Recording) -> str:
 
 def source_of(recording: Recording, channel: int | None, sample_rate: float | None) -> tuple[Any, ...] | None:
     """The arguments of `read_audio` that give its sound again. None for a file object, which may be closed by then."""
-    files = _files_of(recording)
+    files = files_of(recording)
     if any(isinstance(file, Replayable) or hasattr(file, "read") for file in files):
         return None
     paths = tuple(path.absolute() for path in map(path_of, files) if path)

@@ -15,12 +15,14 @@ from gmmspec import Array
 STEP_RATE = 20  # Levels for each second.
 
 # In decibels.
-_RANGE = 80  # Below the loudest channel's peak. Deeper silence counts as this.
-_FAINTEST = 50  # Likewise: weaker sound is the crosstalk of wires or of a codec.
+_RANGE = 80  # Below a channel's peak. Deeper silence counts as this.
 _ABOVE_FLOOR, _BELOW_PEAK = 12, 25  # What counts as a channel's sound.
 # How much louder two parties must be in their own channels than in each other's, added up.
 _LEAST_SEPARATION, _LEAST_FURTHER_SEPARATION, _LEAST_FORCED_SEPARATION = 22, 8, 3
 _ABOVE_BLEED = 8  # By so much a channel's own sound exceeds what it is expected to pick up from another.
+_BLEED_VARIES = 12  # By so much less than usual, a channel picks up some sounds of another.
+
+_GAPS = 0.05  # At least this share of anybody's speech is gaps between words.
 
 # In steps.
 _ECHO, _EARLY = 12, 2  # A sound can turn up in another channel so much later, or earlier.
@@ -53,9 +55,9 @@ class Levels:
 
     def __init__(self, levels: Array) -> None:
         self.peaks = np.array([_largest(column, _LEAST_SOUND) for column in levels.T])
-        self.levels = np.maximum(levels, self.peaks.max() - _RANGE)
+        self.levels = np.maximum(levels, self.peaks - _RANGE)
         least = np.maximum(np.quantile(self.levels, 0.1, axis=0) + _ABOVE_FLOOR, self.peaks - _BELOW_PEAK)
-        self.has_sound = self.levels > np.maximum(least, self.peaks.max() - _FAINTEST)
+        self.has_sound = self.levels > least
         self.in_use: list[int] = np.flatnonzero(self.has_sound.sum(axis=0) >= _LEAST_SOUND).tolist()
 
 
@@ -95,11 +97,23 @@ class _Comparison(Levels):
             leads &= self.held[:, a] - self.held[:, b] > halfway
         return np.asarray(leads)
 
+    def _bleed(self, a: int, b: int, when: Array) -> float:
+        """The level at which channel b hears the party of channel a, who leads at these steps."""
+        usual = np.median(self.held[when, b] - self.held[when, a])
+        # That is b's own voice if the two mostly talk at once. But real bleed is always there, at some delay,
+        # whereas a voice has gaps.
+        steps = np.flatnonzero(when)
+        always = max(
+            np.quantile(self.levels[:, b].take(steps + delay, mode="clip") - self.levels[steps, a], _GAPS)
+            for delay in range(-_EARLY, _ECHO + 1)
+        )
+        return float(min(usual, always + _BLEED_VARIES))
+
     def own_sound(self, b: int, leading: dict[int, Array]) -> Array:
         """For each step, whether channel b has sound around it that the other parties do not explain."""
         own = self.has_sound[:, b].copy()
         for a in leading.keys() - {b}:
-            bleed = np.median(self.held[leading[a], b] - self.held[leading[a], a])
+            bleed = self._bleed(a, b, leading[a])
             margin = min(_ABOVE_BLEED, self.separation(a, b) / 2)
             own &= self.levels[:, b] > self.held[:, a] + bleed + margin
         return np.asarray(running_mean(own.astype(np.float32), _AROUND) > (_LEAST_OWN - 0.5) / _AROUND)

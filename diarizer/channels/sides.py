@@ -39,15 +39,20 @@ def _seconds_of_one_sound(a: Side, b: Side, when: Array) -> int:
     return int(np.sum(np.vecdot(x, y) > _SAME_ENVELOPE * np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))))
 
 
-def take_turns(speech: Sequence[Array], sides: Sequence[Side]) -> bool:
-    """Whether the sides' own speech is that of different parties. Music that they share does not count."""
+def share_a_voice(speech: Sequence[Array], sides: Sequence[Side]) -> bool:
+    """Whether two sides have the same speech, as they do from the middle of a stereo image. Music does not count."""
     for (a, of_a), (b, of_b) in combinations(zip(sides, speech, strict=True), 2):
-        both, either = of_a & of_b, np.count_nonzero(of_a | of_b)
-        if np.count_nonzero(both) > _MOST_TOGETHER * either:
-            return False
-        if _seconds_of_one_sound(a, b, both) > max(1, _MOST_SHARED * either / FRAME_RATE):
-            return False
-    return True
+        most = max(1, _MOST_SHARED * np.count_nonzero(of_a | of_b) / FRAME_RATE)
+        if _seconds_of_one_sound(a, b, of_a & of_b) > most:
+            return True
+    return False
+
+
+def are_versions(speech: Sequence[Array]) -> bool:
+    """Whether two sides speak at the same times, as a programme and its dubbing do."""
+    return any(
+        np.count_nonzero(a & b) > _MOST_TOGETHER * np.count_nonzero(a | b) for a, b in combinations(speech, 2)
+    )
 
 
 def within_known(known: Array, detected: Sequence[Array], sides: Sequence[Side]) -> list[Array]:

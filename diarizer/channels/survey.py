@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diarizer.audio import RATE, Recording, read_channels
+from diarizer.audio.channels import with_width
 from diarizer.audio.inputs import Input
 from diarizer.audio.parts import SoundTracks, Track, TrackFiles
 from diarizer.audio.reader import tracks_of, with_progress
@@ -19,13 +20,20 @@ from gmmspec import Array
 _STEP = RATE // STEP_RATE
 # So many steps of sound that all channels have within so many decibels show ordinary stereo or an array.
 _ENOUGH_ALIKE, _ALIKE = 60 * STEP_RATE, 9
+_COPY = 0.9  # The levels of two encodings of one sound correlate by more than this.
+_FAINT = 40  # A track that is so many decibels below another has only its crosstalk.
 
 
 class Layout(NamedTuple):
-    mix: Recording  # What to read if all voices are taken together.
-    whole: Recording  # What the channels of the sides are counted in.
+    main: Recording  # The track to read if any others only repeat it.
+    whole: Recording  # All the tracks that count, in which the channels of the sides are numbered.
     sides: Sequence[Side] = ()  # The channels to treat apart.
     is_forced: bool = False  # Whether the user has asked for that.
+
+    @property
+    def mix(self) -> Recording:
+        """What to read to hear everybody together."""
+        return self.whole if self.sides else self.main
 
 
 def with_tracks(recording: Recording, tracks: list[Track]) -> Recording:
@@ -41,9 +49,8 @@ def _levels(chunks: Iterable[Array]) -> Iterator[Array]:
     """In decibels, (steps, channels), for each chunk. They are of the slope, which leaves out offsets and hum."""
     pending = None
     for chunk in chunks:
-        # Files that were joined can lose or gain channels on the way.
         if pending is not None:
-            chunk = np.concatenate([pending, chunk[:, np.arange(pending.shape[1]) % chunk.shape[1]]])
+            chunk = np.concatenate([pending, with_width(chunk, pending.shape[1])])
         whole = len(chunk) // _STEP * _STEP
         steps, pending = chunk[:whole].reshape(-1, _STEP, chunk.shape[1]), chunk[whole:]
         slopes = np.diff(steps, axis=1)
@@ -68,10 +75,29 @@ def _measured(chunks: Iterable[Array], may_stop: bool) -> Array | None:
     return np.concatenate(parts) if steps else None
 
 
-def _track_with_sound(recording: SoundTracks, levels: Array) -> Recording:
+def _note_of_other_tracks(recording: SoundTracks, used: Array, heard: Levels) -> None:
+    """`used` flags the channels of the chosen track. Others that follow it all along are copies, and need no note."""
+    own, others = ([channel for channel in heard.in_use if used[channel] == flag] for flag in (True, False))
+    if own and others:
+        likeness = np.corrcoef(heard.levels[:, own + others].T)[len(own) :, : len(own)]
+        if likeness.max(axis=1).min() < _COPY:
+            warn_of_unused_tracks(recording)
+
+
+def warn_of_unused_tracks(recording: Recording) -> None:
+    warn(
+        f"{label_of(recording)} has sound tracks that differ but sound at the same times, so only the first is "
+        "used; --channels separate uses all"
+    )
+
+
+def _track_with_sound(recording: SoundTracks, heard: Levels, is_alone: bool) -> Recording:
     """The first that has any. Tracks that do not hold different parties are versions of one programme."""
     owners = np.repeat(np.arange(len(recording.tracks)), [track.channels for track in recording.tracks])
-    first = min(owners[Levels(levels).in_use], default=0)
+    loud = [channel for channel in heard.in_use if heard.peaks[channel] > heard.peaks.max() - _FAINT]
+    first = min(owners[loud or heard.in_use], default=0)
+    if is_alone:
+        _note_of_other_tracks(recording, owners == first, heard)
     return SoundTracks(recording.file, (recording.tracks[first],)) if first else recording.file
 
 
@@ -93,8 +119,12 @@ def survey(
     sides = [] if levels is None else sides_in(levels, is_forced)
     if is_forced and not sides:
         warn(f"{label_of(recording)} has no two channels with different sound, so it is taken as a whole")
+    if sides and isinstance(recording, TrackFiles):
+        for number, file in enumerate(recording.files, 1):
+            if all(side.channel != number for side in sides):
+                warn(f"{label_of(file)} is left out, because it has no sound that the other tracks lack")
     if levels is not None and isinstance(whole, SoundTracks):
-        recording = _track_with_sound(whole, levels)
+        recording = _track_with_sound(whole, Levels(levels), is_alone=not sides)
     return Layout(recording, whole, sides, is_forced)
 
 

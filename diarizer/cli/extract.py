@@ -9,8 +9,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from diarizer.audio.inputs import opened
-from diarizer.corpus.destination import check_output
-from diarizer.corpus.jobs import one_job, refuse_terminal
+from diarizer.corpus.destination import check_output, names_a_folder
+from diarizer.corpus.jobs import STANDARD_STREAM, one_job, refuse_terminal
 from diarizer.editing import check_speakers
 from diarizer.output.console import note, print_text
 from diarizer.output.diarization import Diarization
@@ -46,7 +46,7 @@ def _saved(path: Path, name: str) -> Diarization:
 
 def extract(
     *files: str,
-    output: Annotated[Path, Parameter(alias="-o")],
+    output: Annotated[str, Parameter(alias="-o")],
     result: Path | None = None,
     speaker: list[str] | None = None,
     keep_timing: bool = False,
@@ -74,10 +74,12 @@ def extract(
     jobs = list(map(one_job, files))
     for job in jobs:
         refuse_terminal(job)
-    is_folder = output.is_dir() or not output.suffix
+    if output == STANDARD_STREAM:
+        raise ValueError("-o takes a path, not standard output")
+    target, is_folder = Path(output), names_a_folder(output, several=True)
     if not is_folder:
-        check_suffix(output)
-    elif output.exists() and not output.is_dir():
+        check_suffix(target)
+    elif target.exists() and not target.is_dir():
         raise ValueError(f"{output} is not a folder")
 
     sources = [job.path or sys.stdin.buffer for job in jobs]
@@ -92,8 +94,8 @@ def extract(
                 f"{output} can hold one speaker; pick one of {', '.join(speakers)}, or give a folder"
             )
         if is_folder:
-            output.mkdir(parents=True, exist_ok=True)
-        paths = _paths(output, given.name, speakers) if is_folder else {speakers[0]: output}
+            target.mkdir(parents=True, exist_ok=True)
+        paths = _paths(target, given.name, speakers) if is_folder else {speakers[0]: target}
         for path in paths.values():
             check_output(path, [job.path for job in jobs if job.path])
         write_speakers(found, given, paths, keep_timing, skip_overlap)

@@ -185,13 +185,13 @@ def run(
     if words and not has_words:
         raise ValueError("--words needs --transcribe or --transcript")
     is_watched = sys.stderr.isatty() and not (jobs or scheduler)
-    with _progress("loading the model", is_watched and settings.transcribes):
-        pipeline = Pipeline(settings)  # What is wrong for every recording is said once, before the work.
     named = (transcript, speech, segmenter_model, prior, array)
     inputs = {path for path in (*named, *(job.path for job in found)) if path}
     destination = Destinations(output, format, "text" if has_words else "rttm", several, inputs)
     if settings.transcribes and destination.formats == {"rttm"}:
         raise ValueError("RTTM holds no words; add another output, such as -o result.json")
+    with _progress("loading the model", is_watched and settings.transcribes):
+        pipeline = Pipeline(settings)  # What is wrong for every recording is said once, before the work.
     batch = Batch(recordings, destination, jobs, scheduler)
     summary_only = sys.stdout.isatty() and not (output or format or has_words)
     if batch.finished:

@@ -29,7 +29,7 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         raise ValueError(f"cannot write {path}: its folder does not exist")
 
 
-def _is_folder(output: str | None, several: bool) -> bool:
+def names_a_folder(output: str | None, several: bool) -> bool:
     if output is None or output == STANDARD_STREAM:
         return False
     return Path(output).is_dir() or output.endswith(os.sep) or (several and not Path(output).suffix)
@@ -40,6 +40,7 @@ class ResultFolder:
 
     def __init__(self, path: Path, suffix: str, inputs: Iterable[Path] = ()) -> None:
         self.path, self.suffix, self._inputs = path, suffix, {each.resolve() for each in inputs}
+        self._written: set[Path] = set()
         path.mkdir(parents=True, exist_ok=True)
 
     def file_of(self, name: str) -> Path:
@@ -57,6 +58,9 @@ class ResultFolder:
     def write(self, name: str, text: str) -> None:
         path = self.file_of(name)
         _refuse_input(path, self._inputs)
+        if path in self._written:
+            raise ValueError(f"{path} holds another recording's result already")
+        self._written.add(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_file(path, text)
 
@@ -69,7 +73,7 @@ class Destination:
     ) -> None:
         self._path = path = None if output in (None, STANDARD_STREAM) else Path(output or ".")
         self._several = several
-        is_folder = _is_folder(output, several)
+        is_folder = names_a_folder(output, several)
         self._held: list[Diarization] = []
         self.format = format or (format_of(path) if path and not is_folder else default)
         if several and not is_folder and not FORMATS[self.format].write_several:
@@ -117,7 +121,9 @@ class Destinations:
         inputs: set[Path],
     ) -> None:
         given, named = _as_list(outputs) or [STANDARD_STREAM], _as_list(formats)
-        files = [output for output in given if output != STANDARD_STREAM and not _is_folder(output, several)]
+        files = [
+            output for output in given if output != STANDARD_STREAM and not names_a_folder(output, several)
+        ]
         if len(named) > 1 and (STANDARD_STREAM in given or files == given):
             raise ValueError("several formats need a folder; or give -o for each file, with its suffix")
         if named and len(files) > 1 and files == given:

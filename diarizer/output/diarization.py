@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from diarizer.audio.inputs import Given, opened
-from diarizer.editing import exclusive, merged, reassigned, renamed, word_by_word
+from diarizer.editing import exclusive, merged, reassigned, renamed, with_utterance_reassigned, word_by_word
 from diarizer.output.extraction import write_speakers
 from diarizer.output.formats import format_of, render
 from diarizer.output.pictures import timeline_svg
@@ -19,7 +19,7 @@ from diarizer.result import Result, Turn, Utterance, warn
 from diarizer.transcripts.annotations import id_of
 from diarizer.transcripts.attribution import attribute
 from diarizer.transcripts.lines import warn_if_past_the_end
-from diarizer.transcripts.names import names_from_labels
+from diarizer.transcripts.names import names_from_labels, with_unused_labels
 from diarizer.transcripts.reader import lines_of
 from gmmspec.files import FilePath, atomic_write
 
@@ -49,13 +49,12 @@ class Diarization(Result):
         lines = lines_of(path)
         warn_if_past_the_end(lines, self.duration, self.name)
         named = self.rename(names) if (names := names_from_labels(lines, self.turns)) else self
-        return named.with_utterances(attribute(lines, named.turns))
+        return named.with_utterances(attribute(with_unused_labels(lines, named.speakers), named.turns))
 
     def with_utterances(self, utterances: Sequence[Utterance]) -> Self:
-        """A copy with this transcript. An empty one would leave most formats empty, so they keep the turns."""
+        """A copy with this transcript. If it is empty, the formats give the turns."""
         if self.turns and not utterances:
             warn(f"the transcript of {self.name} is empty, so the result has only the turns")
-            return replace(self, transcript=None)
         return replace(self, transcript=tuple(utterances))
 
     def rename(self, names: Mapping[str, str]) -> Self:
@@ -76,7 +75,9 @@ class Diarization(Result):
             to: Who really spoke.
             only: With a start and an end, the one speaker whose speech moves. By default everybody's does.
         """
-        if isinstance(span, Turn | Utterance):
+        if isinstance(span, Utterance):
+            return with_utterance_reassigned(self, span, to)
+        if isinstance(span, Turn):
             return reassigned(self, span.start, span.end, to, span.speaker)
         return reassigned(self, *span, to, only)
 

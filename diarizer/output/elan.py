@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import count
-from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from diarizer.audio.recording import files_of, path_of
 from diarizer.editing import word_by_word
 from diarizer.result import Result, Utterance
 from diarizer.text import UNSTORABLE, one_line
@@ -53,7 +53,7 @@ def _tiers(result: Result, entries: list[Utterance]) -> Iterator[tuple[str, str,
 
 def _header(document: Element, result: Result) -> None:
     header = SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    if result.sound and isinstance(path := result.sound[0], Path):
+    for path in filter(None, map(path_of, files_of(result.sound[0]))) if result.sound else ():
         # ELAN draws the waveform only for this name of the type.
         kind = "audio/x-wav" if path.suffix.lower() == ".wav" else mimetypes.guess_type(path.name)[0]
         SubElement(

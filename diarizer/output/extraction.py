@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from diarizer.audio import read_channels
+from diarizer.audio.channels import with_width
 from diarizer.audio.inputs import Input
 from diarizer.audio.parts import SoundTracks, TrackFiles
 from diarizer.audio.reader import channel_of, tracks_of
@@ -62,8 +63,7 @@ class _Output:
         self._write, self._channels, self._length = write, channels, 0
 
     def add(self, sound: Array) -> None:
-        # Files that were joined can lose or gain channels on the way.
-        self._write(sound[:, np.arange(self._channels) % sound.shape[1]])
+        self._write(with_width(sound, self._channels))
         self._length += len(sound)
 
     def add_silence_until(self, length: int) -> None:

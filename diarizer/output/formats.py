@@ -23,7 +23,7 @@ def spreadsheet_cell(text: str) -> str:
 
 def entries_of(result: Result) -> list[Utterance]:
     """What was said if that is known, and otherwise the turns."""
-    if result.transcript is None:
+    if not result.transcript:
         return [Utterance(turn.start, turn.end, one_line(turn.speaker), "") for turn in result]
     return [Utterance(u.start, u.end, one_line(u.speaker), one_line(u.text)) for u in result.transcript]
 

@@ -2,6 +2,7 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const { duration, turns, order } = data;
+if (!data.transcript?.length) delete data.transcript;
 const entries = data.transcript ?? turns;
 const audio = byId("audio");
 const names = new Map(data.names ?? []);

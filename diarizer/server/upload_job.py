@@ -9,6 +9,7 @@ import pickle
 import struct
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from diarizer.output.diarization import Diarization
@@ -61,7 +62,9 @@ def main() -> None:
     order: Order = receive()
     try:
         result = Pipeline(order.settings).run(order.file)
-        send((_with_words(result, hear) if order.wants_words else result).to_text(order.format))
+        result = _with_words(result, hear) if order.wants_words else result
+        # A report takes the sound in. Any other format could only link to a file that is about to go.
+        send((result if order.format == "html" else replace(result, sound=None)).to_text(order.format))
     except EXPECTED_ERRORS as error:
         send(ValueError(explain(error)))
 

@@ -34,4 +34,6 @@ def first_occurrences(sums: Array) -> Array:
         # Replays come in long runs, so a probe's neighbours outvote it.
         replayed = running_mean(found.astype(np.float32), 5) > 0.3
         section[:] = ~replayed.repeat(_SPAN)[: len(section)]
+    if not is_new.any():  # In a short loop, they outvote even its first playing.
+        is_new[:_SPAN] = True
     return is_new

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from diarizer.audio import RATE, Recording, read_channels
-from diarizer.audio.channels import with_mix
+from diarizer.audio.channels import with_mix, with_width
 from diarizer.audio.spans import Span, spans_in
 from diarizer.editing import exclusive
 from diarizer.result import Result, Turn
@@ -43,8 +43,10 @@ def read_again(recording: Recording, channel: int | None, sample_rate: float | N
 def _clips(result: Result, chunks: Iterable[Array]) -> Iterator[Clip]:
     """Turn after turn. One that begins during another channel's waits for that to end."""
     waiting: dict[Span, list[Clip]] = {}  # In the order in which the spans began.
+    highest = max((result.channels or {}).values(), default=1)
+    chunks = (with_width(chunk, max(highest, chunk.shape[1])) for chunk in chunks)
     for span, first, sound in spans_in(with_mix(chunks), spans_to_hear(result)):
-        own = sound[:, (result.channel_of(span.speaker) or 0) % sound.shape[1]].copy()
+        own = sound[:, result.channel_of(span.speaker) or 0].copy()
         waiting.setdefault(span, []).append(Clip(span.speaker, first, own))
         for earliest, clips in list(waiting.items()):
             yield from clips

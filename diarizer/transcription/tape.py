@@ -14,8 +14,7 @@ import numpy as np
 
 from diarizer.audio import RATE
 from diarizer.features.windows import running_mean
-from diarizer.result import Utterance, Word
-from diarizer.transcripts.attribution import utterance_of
+from diarizer.result import Utterance, Word, utterance_of
 from gmmspec import Array
 
 # In samples.

@@ -1,8 +1,11 @@
 """Reading who spoke when, or just when: RTTM, UEM, Kaldi's segments and lab files, and folders of them."""
 
 from collections.abc import Container, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
+from diarizer.audio.recording import files_under
 from diarizer.result import Turn
 from diarizer.text import read_text
 from diarizer.transcripts.regions.kaldi import is_segments, kaldi_regions
@@ -47,35 +50,70 @@ def read_regions(path: FilePath, expected: Container[str] = ()) -> dict[str, lis
     return uem_regions(path, rows, expected) if is_uem else lab_regions(path, rows)
 
 
-def regions_of(name: str, path: FilePath) -> list[tuple[float, float]]:
-    """The segments that a file or folder gives for the recording of this name, or a file for its only recording."""
-    turns = _turns_in_folder(name, Path(path)) if Path(path).is_dir() else _turns_in_file(name, path)
+def regions_of(name: str, path: FilePath, file_name: str | None = None) -> list[tuple[float, float]]:
+    """The segments that a file or folder gives for the recording of this name, or a file for its only recording.
+
+    A recording whose name has folders or a suffix may be listed under just its `file_name`.
+    """
+    ids = list(dict.fromkeys(id_of(each) for each in (name, file_name or name)))
+    turns = _turns_in_folder(ids, Path(path)) if Path(path).is_dir() else _turns_in_file(ids, Path(path))
     return [(turn.start, turn.end) for turn in turns]
 
 
-def _turns_in_file(name: str, path: FilePath) -> list[Turn]:
-    recordings = read_regions(path, {id_of(name)})
+@lru_cache(maxsize=1)
+def _last_read(path: Path, version: tuple[int, ...]) -> dict[str, list[Turn]]:
+    return read_regions(path)
+
+
+def _listed_in(path: Path, wanted: str) -> list[Turn] | None:
+    """A file that covers a whole corpus is parsed once. UEM is not, since its reading can depend on the name."""
+    if path.suffix.lower() == ".uem" or not path.is_file():
+        return None
+    status = path.stat()
+    with suppress(ValueError):  # Reading it with the name in view will succeed, or say what is wrong.
+        return _last_read(path.absolute(), (status.st_ino, status.st_mtime_ns, status.st_size)).get(wanted)
+    return None
+
+
+def _turns_in_file(ids: list[str], path: Path) -> list[Turn]:
+    if listed := _listed_in(path, ids[0]):
+        return listed
+    recordings = read_regions(path, ids)
     if len(recordings) < 2:
         return next(iter(recordings.values()), [])
-    if id_of(name) not in recordings:
-        raise ValueError(f"{path} covers several recordings, but none named {name}")
-    return recordings[id_of(name)]
-
-
-def _turns_in_folder(name: str, folder: Path) -> list[Turn]:
-    wanted, kinds = id_of(name), _files_by_kind(folder, _FOR_SPEECH)
-    # A file that is named like the recording spares reading all the others.
-    for files in kinds:
-        named = [file for file in files if _id_below(folder, file) == wanted]
-        named = named or [file for file in files if id_of(file.stem) == wanted]
-        if len(named) > 1:
-            raise ValueError(f"both {named[0]} and {named[1]} are named like the recording {name}")
-        if named:
-            return _turns_in_file(name, named[0])
-    for files in kinds:
-        if wanted in (recordings := _regions_in_files(folder, files, {wanted})):
+    for wanted in ids:
+        if wanted in recordings:
             return recordings[wanted]
-    raise ValueError(f"{folder} has no regions for the recording {name}")
+    raise ValueError(f"{path} covers several recordings, but none named {ids[0]}")
+
+
+def _turns_in_folder(ids: list[str], folder: Path) -> list[Turn]:
+    # The usual places spare listing the folder for each recording of a corpus.
+    for suffix in (".rttm", ".lab"):
+        if (usual := folder / f"{ids[0]}{suffix}").is_file():
+            return _turns_in_file(ids, usual)
+    if listed := _listed_in(folder / "segments", ids[0]):
+        return listed
+
+    kinds = _files_by_kind(folder, _FOR_SPEECH)
+    # The file agent/x.lab can stand for the recording x, but not for caller/x.
+    may_be_deeper = "/" not in ids[0]
+    for files in kinds:
+        named = next(
+            filter(None, ([file for file in files if _id_below(folder, file) == each] for each in ids)), []
+        )
+        named = named or [file for file in files if may_be_deeper and id_of(file.stem) in ids]
+        if len(named) > 1:
+            raise ValueError(f"both {named[0]} and {named[1]} are named like the recording {ids[0]}")
+        if named:
+            return _turns_in_file(ids, named[0])
+    for files in kinds:
+        searched = [file for file in files if may_be_deeper or file.parent == folder]
+        recordings = _regions_in_files(folder, searched, ids)
+        for wanted in ids:
+            if wanted in recordings:
+                return recordings[wanted]
+    raise ValueError(f"{folder} has no regions for the recording {ids[0]}")
 
 
 def _id_below(folder: Path, file: Path) -> str:
@@ -85,10 +123,8 @@ def _id_below(folder: Path, file: Path) -> str:
 def _files_by_kind(folder: Path, kinds: Sequence[str]) -> list[list[Path]]:
     """Those anywhere under a folder, without hidden ones. Kinds that it lacks are left out."""
     found: dict[str, list[Path]] = {kind: [] for kind in kinds}
-    for file in sorted(folder.rglob("*")):
-        kind = (file.suffix or file.name).lower()
-        is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if kind in found and not is_hidden and file.is_file():
+    for file in files_under(folder, [*kinds, ""]):
+        if (kind := (file.suffix or file.name).lower()) in found:
             found[kind].append(file)
     if not any(found.values()):
         raise ValueError(f"{folder} holds no .rttm, .uem or .lab files, and no segments file")

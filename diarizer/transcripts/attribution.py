@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby
 
-from diarizer.result import Turn, Utterance, Word
+from diarizer.result import Turn, Utterance, Word, utterance_of
 from diarizer.transcripts.lines import Line
 
 
@@ -36,18 +36,6 @@ def _speaker(
         return max(shares, key=shares.__getitem__)
     return (
         min(nearby, key=lambda turn: max(turn.start - end, start - turn.end)).speaker if nearby else "unknown"
-    )
-
-
-def utterance_of(pieces: Sequence[Word], speaker: str) -> Utterance:
-    """From words whose texts include any space before them."""
-    words = (piece._replace(text=" ".join(piece.text.split())) for piece in pieces)
-    return Utterance(
-        min(piece.start for piece in pieces),
-        max(piece.end for piece in pieces),
-        speaker,
-        " ".join("".join(piece.text for piece in pieces).split()),
-        tuple(word for word in words if word.text),
     )
 
 

@@ -22,11 +22,14 @@ Line = list[Piece]  # A segment or cue. No utterance spans two.
 
 
 class LabelledLine(list[Piece]):
-    """A line whose speaker the transcript names. The label is no part of its text."""
+    """A line whose speaker the transcript names. The label is no part of its text.
 
-    def __init__(self, pieces: Iterable[Piece], label: str) -> None:
+    Where only a colon marks it, it may be something else, as in "Step 1: ". Then `as_written` still has it.
+    """
+
+    def __init__(self, pieces: Iterable[Piece], label: str, as_written: Line | None = None) -> None:
         super().__init__(pieces)
-        self.label = label
+        self.label, self.as_written = label, as_written
 
 
 def text_of(line: Line) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -64,3 +64,18 @@ def names_from_labels(lines: list[Line], turns: Sequence[Turn]) -> dict[str, str
             names[speaker] = label
             taken.add(label.casefold())
     return names
+
+
+def with_unused_labels(lines: list[Line], speakers: Container[str]) -> list[Line]:
+    """What may have been a label goes back into the text if it has named no speaker, so that nothing is lost."""
+
+    def as_kept(line: Line) -> Line:
+        if (
+            not isinstance(line, LabelledLine)
+            or line.label in speakers
+            or _GENERIC_LABEL.fullmatch(line.label)
+        ):
+            return line
+        return line.as_written or line
+
+    return list(map(as_kept, lines))

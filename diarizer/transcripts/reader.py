@@ -8,7 +8,7 @@ from typing import Any
 from diarizer.text import read_text_with_stray_bytes, refuse_stray_bytes
 from diarizer.transcripts.ctm import ctm_lines, place_of_times
 from diarizer.transcripts.documents.layouts import is_json, json_lines
-from diarizer.transcripts.lines import Line, text_of
+from diarizer.transcripts.lines import Line, Piece, text_of
 from diarizer.transcripts.rows import rows_of, without_heading
 from diarizer.transcripts.subtitles.cues import is_webvtt, read_cues
 from diarizer.transcripts.subtitles.labels import labelled_lines
@@ -55,10 +55,14 @@ def _plain(value: Any) -> object:
     return list(value) if isinstance(value, Iterable) else getattr(value, "__dict__", None)
 
 
+def _is_line(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(piece, Piece) for piece in value)
+
+
 def lines_of(transcript: FilePath | Mapping[str, Any] | list[Any]) -> list[Line]:
     """From a file, from what its JSON would hold, or from lines that were read before."""
     if isinstance(transcript, str | PathLike):
         return read_transcript(transcript)
-    if isinstance(transcript, list) and all(isinstance(line, list) for line in transcript):
+    if isinstance(transcript, list) and all(map(_is_line, transcript)):
         return transcript
     return _lines_with_words(json.dumps(transcript, default=_plain, skipkeys=True), "that was given")

@@ -14,11 +14,13 @@ _PAUSE = 0.7  # In seconds. One this long ends a line.
 _MOST_WORDS = 40  # In a line.
 
 
+def _needs_no_space(text: str) -> bool:
+    """Whether it begins with a letter of a script that puts no spaces between words."""
+    return text[:1].isalpha() and unicodedata.name(text[0], "").startswith(_SCRIPTS_WITHOUT_SPACES)
+
+
 def _starts_a_word(text: str) -> bool:
-    first = text[0]
-    return first.isspace() or (
-        first.isalpha() and unicodedata.name(first, "").startswith(_SCRIPTS_WITHOUT_SPACES)
-    )
+    return text[0].isspace() or _needs_no_space(text)
 
 
 def as_one(pieces: list[Piece]) -> Piece:
@@ -43,7 +45,11 @@ def spaced(words: Line, whole_text: str = "") -> Line:
     """Whisper puts the space in the word. Others leave it out, and the whole text shows if the language has none."""
     has_spaces = len(whole_text.split()) != 1
     if has_spaces and not any(word.text.startswith(" ") for word in words):
-        return [word._replace(text=f" {word.text}") for word in words]
+        # Without the whole text, the script decides.
+        return [
+            word if not whole_text and _needs_no_space(word.text) else word._replace(text=f" {word.text}")
+            for word in words
+        ]
     return words
 
 

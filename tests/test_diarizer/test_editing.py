@@ -46,6 +46,19 @@ def test_text_is_cut_as_it_is_written():
     assert texts(rewritten.reassign((2, 3), "Cy")) == [("Ann", "Corrected by hand")]
 
 
+def test_an_utterance_moves_alone_wherever_it_lies():
+    late, instant = said("Ann", (10.2, "Oh.")), Utterance(11, 11, "Ann", "Ah.")
+    result = replace(TALK, transcript=(TALK.transcript[2], late, instant))
+    for moved in result.transcript:
+        speakers = [each.speaker for each in result.reassign(moved, "Cy").transcript]
+        assert speakers == ["Cy" if each == moved else "Ann" for each in result.transcript]
+
+
+def test_a_corrected_text_outlasts_its_old_words():
+    result = replace(TALK, transcript=(replace(TALK.transcript[0], text="Good morning, my dear all."),))
+    assert texts(result.by_word()) == texts(result)
+
+
 def test_merging_and_renaming():
     merged = TALK.merge("Bob", "Ann")
     assert (spans(merged), merged.channels) == ([(0, 6, "Bob"), (8, 10, "Bob")], {})

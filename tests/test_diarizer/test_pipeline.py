@@ -273,3 +273,15 @@ def test_our_own_subtitles_and_empty_ones_as_a_transcript(tmp_path):
     path.write_text("WEBVTT\n")
     with pytest.warns(diarizer.DiarizationWarning, match="is empty"):
         assert plain.with_transcript(path).to_text("srt") == plain.to_text("srt")
+
+
+def test_a_progress_function_may_call_its_seconds_total():
+    seen = []
+    diarizer.diarize(SOUND[: 5 * RATE], sample_rate=RATE, progress=lambda stage, total: seen.append(total))
+    assert seen[-1] == 5
+
+
+def test_nothing_but_one_short_phrase_again_and_again():
+    sound = np.tile(np.pad(SOUND[12 * RATE : 14 * RATE], (0, 10 * RATE)), 5)
+    sound += np.random.default_rng(0).normal(0, 1e-4, len(sound))
+    assert diarizer.diarize(sound, sample_rate=RATE).speakers == ["speaker_1"]

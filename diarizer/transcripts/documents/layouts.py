@@ -54,7 +54,10 @@ def _lines(text: str) -> list[Line]:
         if is_saved_result(document):
             return saved_lines(document)
         return amazon_lines(document) if is_amazon(document) else whisper_lines(document)
-    if any(is_saved_result(each) or is_amazon(each) or "segments" in each for each in objects):
+    if any(
+        is_saved_result(each) or is_amazon(each) or ("segments" in each and not _is_an_entry(each))
+        for each in objects
+    ):
         raise ValueError(f"it holds {len(objects)} results; give a file with that of one recording")
     return whisper_lines(objects)
 

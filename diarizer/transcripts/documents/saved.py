@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from diarizer.result import Utterance, Word
 from diarizer.text import one_line
 from diarizer.transcripts.documents.entries import piece_of
 from diarizer.transcripts.lines import LabelledLine, Line, Piece
@@ -13,16 +14,10 @@ def is_saved_result(document: Any) -> bool:
 
 def _pieces(utterance: Piece, words: Line) -> Line:
     """The words, spaced as in the text. If somebody has corrected only the text, that is kept in their place."""
-    text, place, pieces = one_line(utterance.text), 0, []
-    for word in words:
-        said = one_line(word.text)
-        if text.startswith(" ", place):
-            said = f" {said}"
-        if not text.startswith(said, place):
-            return [utterance]
-        pieces.append(word._replace(text=said))
-        place += len(said)
-    return pieces if place == len(text) else [utterance]
+    spaced = Utterance(
+        0, 0, "", utterance.text, tuple(Word(0, 0, word.text) for word in words)
+    ).spaced_words()
+    return [word._replace(text=each.text) for word, each in zip(words, spaced, strict=False)] or [utterance]
 
 
 def saved_lines(document: Any) -> list[Line]:

@@ -42,7 +42,9 @@ def _labels_of_all(cues: list[Cue]) -> list[str] | None:
 def _labelled(cue: Cue, label: str) -> Line:
     # WhisperX puts its labels in brackets.
     name = label[1:-1] if label.startswith("[") and label.endswith("]") else label
-    return LabelledLine(without_first(cue, letters_in(f"{label}:")).pieces, name)
+    return LabelledLine(
+        without_first(cue, letters_in(f"{label}:")).pieces, name, None if cue.voice else cue.pieces
+    )
 
 
 def labelled_lines(cues: list[Cue]) -> list[Line]:

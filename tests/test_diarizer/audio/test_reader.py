@@ -2,6 +2,7 @@
 
 import io
 import socket
+from contextlib import nullcontext
 from fractions import Fraction
 
 import av
@@ -182,7 +183,14 @@ def test_a_header_that_claims_too_little(container):
     early, whole = saved(sound[:16_000], container), saved(sound, container)
     header = len(early) - 4 * 16_000
     stale = io.BytesIO(early[:header] + whole[header:])
-    np.testing.assert_array_equal(sound_of(stale), sound_of(io.BytesIO(whole)))
+    # FFmpeg itself reads the last two to their ends.
+    noted = (
+        nullcontext()
+        if container in ("AU", "NIST")
+        else pytest.warns(DiarizationWarning, match="longer than its header")
+    )
+    with noted:
+        np.testing.assert_array_equal(sound_of(stale), sound_of(io.BytesIO(whole)))
 
 
 @pytest.mark.parametrize("name", [b"LIST", b"id3 ", b"_PMX"])

@@ -89,6 +89,34 @@ def test_a_jingle_on_all_channels_is_no_voice_in_the_middle():
     assert_right(diarized(noisy(np.vstack([voices(), np.tile(jingle[:, None], 3)]))), [1, 2, 3])
 
 
+def talk_times(result):
+    return [sum(row.talk_time for row in result.statistics() if row.channel == each) for each in (1, 2)]
+
+
+def test_sound_that_goes_on_through_the_others_speech_is_no_bleed():
+    talk, interjections = voices().sum(axis=1), np.zeros(SECONDS * RATE)
+    for second in (3, 15, 27, 37, 47):
+        interjections[second * RATE :][: 2 * RATE] = talk[12 * RATE : 14 * RATE]
+    alone = sum(diarized(talk).speaking_time().values())
+    for other in (interjections, np.roll(talk, 31 * RATE)):
+        expected = [alone, sum(diarized(noisy(other)).speaking_time().values())]
+        found = diarized(noisy(np.column_stack([talk, other])), channels="separate")
+        assert talk_times(found) == pytest.approx(expected, rel=0.05)
+
+
+def test_a_track_of_music_takes_no_speech_away(shared):
+    talk, music = voices().sum(axis=1), sound_of(shared / "data" / "nonspeech" / "music-brahms.opus")
+    result = diarized(np.column_stack([talk, np.resize(music, len(talk))]), channels="separate")
+    assert errors(truth(), result, 0.25).percentages()[1] < 2
+
+
+def test_a_faint_track_counts_and_a_silent_one_is_noted(tmp_path):
+    for number, sound in enumerate([*(voices() * [1, 0.002, 1]).T, np.zeros(RATE)]):
+        soundfile.write(tmp_path / f"{number}.wav", sound, RATE, "FLOAT")
+    with pytest.warns(DiarizationWarning, match="3.wav is left out"):
+        assert_right(diarizer.diarize(sorted(tmp_path.iterdir())), [1, 2, 3])
+
+
 def test_overlap_is_kept():
     first, second = voices()[:, 0], np.roll(voices()[:, 1], -3 * RATE)
     result = diarized(leaky(np.column_stack([first, second]), -20, 0.003))
@@ -197,6 +225,14 @@ def test_a_recorder_that_keeps_a_mix_and_a_track_for_each_party(tmp_path):
     assert_right(diarizer.diarize(with_tracks(tmp_path / "obs.mkv", alone.sum(axis=1), *alone.T)), [2, 3, 4])
 
 
+def test_no_track_is_lost_when_their_mix_is_taken(tmp_path):
+    path = with_tracks(tmp_path / "three.mkv", *noisy(voices()).T)
+    assert errors(truth(), diarizer.diarize(path, max_speakers=2), 0.25).percentages()[1] < 2
+    diarizer.diarize(path, channels="mixed").save(saved := tmp_path / "saved.json")
+    diarizer.Diarization.load(saved).extract("speaker_3", tmp_path / "third.wav", path)
+    assert np.abs(sound_of(tmp_path / "third.wav")).max() > 0.05
+
+
 def test_a_track_in_another_language_is_left_out(tmp_path):
     path = with_tracks(tmp_path / "film.mkv", *noisy(voices()).T[:2], languages=["eng", "deu"])
     assert diarizer.diarize(path).speakers == ["speaker_1"]
@@ -209,5 +245,6 @@ def test_a_dubbed_track_without_a_language_is_left_out_too(tmp_path):
     for turn in truth():
         span = slice(round(turn.start * RATE), round(turn.end * RATE))
         dubbed[span] = mix[span][::-1]
-    result = diarizer.diarize(with_tracks(tmp_path / "film.mkv", noisy(mix), noisy(dubbed)))
+    with pytest.warns(DiarizationWarning, match="only the first is used"):
+        result = diarizer.diarize(with_tracks(tmp_path / "film.mkv", noisy(mix), noisy(dubbed)))
     assert (result.channels, len(result.speakers)) == (None, 3)

@@ -76,3 +76,12 @@ def test_scoring_with_a_folder_of_uem_files(tmp_path):
     write(tmp_path, {"b.uem": "b 1 0 7"})
     with pytest.raises(ValueError, match="recording b in two files"):
         score_files(tmp_path, tmp_path, 0, False, tmp_path)
+
+
+def test_a_recording_gets_no_regions_of_its_namesake_in_another_folder(tmp_path):
+    (tmp_path / "agent").mkdir()
+    (tmp_path / "agent" / "x.lab").write_text("1 2 speech")
+    with pytest.raises(ValueError, match="no regions for the recording caller/x"):
+        regions_of("caller/x", tmp_path, "x")
+    (tmp_path / "x.lab").write_text("3 4 speech")
+    assert [regions_of(name, tmp_path, "x") for name in ("agent/x", "caller/x")] == [[(1, 2)], [(3, 4)]]

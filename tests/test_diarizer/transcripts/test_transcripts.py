@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from diarizer import Diarization, Turn
+from diarizer import Diarization, DiarizationWarning, Turn
 
 RESULT = Diarization((Turn(1, 3, "A"), Turn(3, 5, "B"), Turn(9, 12, "A")), "talk", 20)
 SRT = "1\n00:00:01,000 --> 00:00:03,400\n<i>Good</i>\nmorning\n\n2\n00:00:05,500 --> 00:00:06,000\n42\n\n3\n00:00:15,000 --> 00:00:16,000\nR&amp;D\n"
@@ -98,3 +98,19 @@ def test_no_word_is_lost_when_no_speech_was_found(tmp_path):
 def test_bad_transcripts_name_the_cause(tmp_path, content, cause):
     with pytest.raises(ValueError, match=cause):
         said(tmp_path, content)
+
+
+def test_what_only_looks_like_a_label_stays_in_the_text(tmp_path):
+    steps = (
+        "1\n00:00:01,000 --> 00:00:02,000\nStep 1: open\n\n2\n00:00:02,000 --> 00:00:03,000\nStep 2: pour\n"
+    )
+    assert said(tmp_path, steps) == [("A", "Step 1: open"), ("A", "Step 2: pour")]
+
+
+def test_a_bare_list_of_chinese_words_gets_no_spaces(tmp_path):
+    assert said(tmp_path, {"words": words(("你", 1), ("好", 1.6))}) == [("A", "你好")]
+
+
+def test_an_empty_transcript_can_still_be_looped_over(tmp_path):
+    with pytest.warns(DiarizationWarning, match="is empty"):
+        assert said(tmp_path, {"segments": []}) == []
