@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from diarizer.audio.inputs import Input
-from diarizer.audio.parts import SoundTracks
-from diarizer.audio.recording import Recording, source_of
+from diarizer.audio.parts import SoundTracks, TrackFiles
+from diarizer.audio.recording import Recording, label_of, source_of
 from diarizer.channels.isolation import Side
-from diarizer.channels.sides import allotted, are_versions, own_speech, share_a_voice, together, within_known
+from diarizer.channels.sides import allotted, are_versions, own_speech, together, within_known, without_shared
 from diarizer.channels.survey import Layout, warn_of_unused_tracks
-from diarizer.features import Features
+from diarizer.features import FRAME_RATE, Features
 from diarizer.output.diarization import Diarization
 from diarizer.progress import Reporter
 from diarizer.result import Turn, warn
@@ -20,6 +20,10 @@ from diarizer.segmentation.turns import warn_if_too_few
 from diarizer.settings import Spans
 from diarizer.stages import Stages
 from gmmspec import Array
+
+_NOISY = 0.1  # The share of the time in which a channel without speech has other sound.
+# Sides that have more speech alike than both of these, in seconds and as a share, have a party between them.
+_LONGEST_ANNOUNCEMENT, _MOST_SHARED = 6, 0.1
 
 
 def _turns(stages: Stages, features: Features, speech: Array, speakers: int | None) -> tuple[Turn, ...]:
@@ -40,13 +44,23 @@ def _named(stages: Stages, result: Diarization, parts: list[Features], sides: Se
     return result.rename(names)
 
 
-def _mix_in_place_of(layout: Layout, speech: list[Array], most: float) -> Recording | None:
-    """What to take as a whole after all, if the sides' speech shows that they are no parties."""
-    if layout.is_forced:
-        return None
+def _mix_in_place_of(layout: Layout, speech: list[Array], shared: float, most: float) -> Recording | None:
+    """What to take as a whole after all, if the speech shows that the sides are no parties.
+
+    `shared` is the seconds of it that two sides had alike.
+    """
     parties, has_tracks = sum(bool(flags.any()) for flags in speech), isinstance(layout.whole, SoundTracks)
-    # A lone party is clear in the mix of one track's channels, but another track could drown it.
-    if parties > most or parties < (1 if has_tracks else 2) or share_a_voice(speech, layout.sides):
+    all_speech = np.count_nonzero(np.any(speech, axis=0)) / FRAME_RATE
+    # A lone party is clear in the mix unless another side is noisy, and the mix may show where people sit.
+    is_noisy = any(
+        side.is_own.mean() > _NOISY
+        for side, flags in zip(layout.sides, speech, strict=True)
+        if not flags.any()
+    )
+    is_lone = parties < (1 if has_tracks or is_noisy or isinstance(layout.whole, TrackFiles) else 2)
+    if is_lone or parties > most or shared > max(_LONGEST_ANNOUNCEMENT, _MOST_SHARED * all_speech):
+        if parties > 1 and isinstance(layout.whole, TrackFiles):
+            warn(f"{label_of(layout.whole)} are mixed, because they do not each hold speakers of their own")
         return layout.whole
     if has_tracks and are_versions(speech):
         warn_of_unused_tracks(layout.whole)
@@ -62,13 +76,18 @@ def run_apart(
     if not sides:
         return layout.mix
     given = given._replace(recording=layout.whole)
-    parts = stages.read_apart(given, [side.channel for side in sides], report)
+    mix, *parts = stages.read_apart(given, [side.channel for side in sides], report)
     report.total = duration = parts[0].duration
 
     report("finding speech", duration)
-    speech = own_speech([stages.detect(features) for features in parts], sides)
-    if (mix := _mix_in_place_of(layout, speech, settings.most)) is not None:
-        return mix
+    heard = own_speech([stages.detect(features) for features in parts], stages.detect(mix), sides)
+    speech = without_shared(heard, sides)
+    shared = (np.count_nonzero(heard) - np.count_nonzero(speech)) / FRAME_RATE
+    if (
+        not layout.is_forced
+        and (whole := _mix_in_place_of(layout, speech, shared, settings.most)) is not None
+    ):
+        return whole
     if spans is not None:
         speech = within_known(known_speech(spans, given.name, parts[0].frames), speech, sides)
 

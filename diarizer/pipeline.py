@@ -66,8 +66,13 @@ class Pipeline(Stages):
         progress: Progress | None = None,
         *,
         name: str | None = None,
+        num_speakers: int | None = None,
+        min_speakers: int | None = None,
+        max_speakers: int | None = None,
     ) -> Diarization:
-        """All the stages. The arguments are those of `diarize`."""
+        """All the stages. The arguments are those of `diarize`. Any number of speakers replaces all those of the settings."""
+        if (counts := (num_speakers, min_speakers, max_speakers)) != (None, None, None):
+            return self.with_speakers(*counts).run(recording, sample_rate, progress, name=name)
         # A diarization can turn on rounding, so its first run must not take another path than later ones.
         with compiling_at_once(), one_blas_thread(), opened(recording, sample_rate, name) as given:
             # A fault in their file shows before hours are read.

@@ -10,7 +10,7 @@ from diarizer.arrays.downmix import downmix
 from diarizer.arrays.geometry import as_geometry
 from diarizer.arrays.spatial_model import bayes_model
 from diarizer.audio import Recording, read_channels
-from diarizer.audio.channels import with_width
+from diarizer.audio.channels import with_mix, with_width
 from diarizer.audio.inputs import Input
 from diarizer.audio.reader import with_progress
 from diarizer.audio.recording import name_of, source_of
@@ -86,16 +86,20 @@ class Stages:
         return reader.features(name_of(recording), directions(), source)
 
     def read_apart(self, given: Input, channels: list[int], progress: Progress) -> list[Features]:
-        """Likewise, but for each of these channels on its own."""
-        readers = {channel: FeatureReader(self.settings.backend, self._network) for channel in channels}
-        chunks = read_channels(given.recording, given.sample_rate)
+        """Likewise, but for the mix and then for each of these channels on its own. No network hears the mix."""
+        backend = self.settings.backend
+        readers = {
+            0: FeatureReader(backend, None),
+            **{each: FeatureReader(backend, self._network) for each in channels},
+        }
+        chunks = with_mix(read_channels(given.recording, given.sample_rate))
         for chunk in with_progress(chunks, partial(progress, "reading")):
-            chunk = with_width(chunk, max(channels))
-            for channel, reader in readers.items():
-                reader.add(chunk[:, channel - 1])
+            chunk = with_width(chunk, max(channels) + 1)
+            for column, reader in readers.items():
+                reader.add(chunk[:, column])
         return [
-            reader.features(given.name, None, source_of(given.recording, channel, given.sample_rate))
-            for channel, reader in readers.items()
+            reader.features(given.name, None, source_of(given.recording, column or None, given.sample_rate))
+            for column, reader in readers.items()
         ]
 
     def segment(self, features: Features, spans: Spans | None = None) -> Array:
@@ -148,10 +152,10 @@ class Stages:
             speech, labels = self.refine(tracks, speech, labels)
         return self.turns(speech, labels)
 
-    def with_speakers(self, count: int | None) -> Self:
-        """The same stages for this number of speakers, or for any."""
+    def with_speakers(self, count: int | None, fewest: int | None = None, most: int | None = None) -> Self:
+        """The same stages for another number of speakers, or another range of them."""
         other = copy(self)
-        other.settings = replace(self.settings, speakers=count, min_speakers=None, max_speakers=None)
+        other.settings = replace(self.settings, speakers=count, min_speakers=fewest, max_speakers=most)
         return other
 
     def _pause(self) -> float:

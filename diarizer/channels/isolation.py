@@ -18,7 +18,10 @@ STEP_RATE = 20  # Levels for each second.
 _RANGE = 80  # Below a channel's peak. Deeper silence counts as this.
 _ABOVE_FLOOR, _BELOW_PEAK = 12, 25  # What counts as a channel's sound.
 # How much louder two parties must be in their own channels than in each other's, added up.
-_LEAST_SEPARATION, _LEAST_FURTHER_SEPARATION, _LEAST_FORCED_SEPARATION = 22, 8, 3
+LEAST_SEPARATION = 22
+LEAST_SEPARATION_OF_FILES = 14  # Files that are given as tracks are meant to be apart.
+LEAST_FORCED_SEPARATION = 3
+_LEAST_FURTHER_SEPARATION = 8
 _ABOVE_BLEED = 8  # By so much a channel's own sound exceeds what it is expected to pick up from another.
 _BLEED_VARIES = 12  # By so much less than usual, a channel picks up some sounds of another.
 
@@ -34,8 +37,11 @@ class Side(NamedTuple):
     """A channel that holds a party."""
 
     channel: int  # Counted from 1.
-    is_bleed: Array  # For each step, whether the channel holds nothing but what it picks up from another.
-    levels: Array  # For each step, in decibels against the channel's usual peak.
+    # The rest have an entry for each step.
+    levels: Array  # In decibels.
+    is_own: Array  # Whether it has sound that no other side explains.
+    is_bleed: Array  # Whether it has nothing but what it picks up from another.
+    is_nearest: Array  # Whether it is the side that is nearest to whatever sounds.
 
 
 def _largest(values: Array, count: int) -> float:
@@ -76,6 +82,16 @@ class _Comparison(Levels):
     def separation(self, a: int, b: int) -> float:
         return self._leads[a, b] + self._leads[b, a]
 
+    def _halfway(self, a: int, b: int) -> float:
+        """How much louder a sound from halfway between their parties is in channel a than in channel b."""
+        return 0 if a == b else (self._leads[a, b] - self._leads[b, a]) / 2
+
+    def nearest(self, channels: list[int]) -> Array:
+        """For each step, the one of these channels that is loudest, once their gains are allowed for."""
+        gains = [np.mean([self._halfway(a, b) for b in channels]) for a in channels]
+        loudest = running_mean(self.held[:, channels] - gains, _AROUND).argmax(axis=1)
+        return np.asarray(np.take(channels, loudest))
+
     def distinct(self, least: float) -> list[int]:
         """One channel for each group of those that hear much the same. It begins with the two that differ most."""
         pairs = [pair for pair in combinations(self.in_use, 2) if self.separation(*pair) >= least]
@@ -93,8 +109,7 @@ class _Comparison(Levels):
         """For each step, whether the sound comes from the party of channel a, and of none of the others."""
         leads = self.has_sound[:, a].copy()
         for b in set(channels) - {a}:
-            halfway = (self._leads[a, b] - self._leads[b, a]) / 2
-            leads &= self.held[:, a] - self.held[:, b] > halfway
+            leads &= self.held[:, a] - self.held[:, b] > self._halfway(a, b)
         return np.asarray(leads)
 
     def _bleed(self, a: int, b: int, when: Array) -> float:
@@ -119,19 +134,19 @@ class _Comparison(Levels):
         return np.asarray(running_mean(own.astype(np.float32), _AROUND) > (_LEAST_OWN - 0.5) / _AROUND)
 
 
-def sides_in(levels: Array, forced: bool) -> list[Side]:
-    """The channels that may hold different parties, or none. Unless it is `forced`, they must be well isolated."""
+def sides_in(levels: Array, least_separation: float) -> list[Side]:
+    """The channels that may hold different parties, or none."""
     compared = _Comparison(levels)
-    distinct = compared.distinct(_LEAST_FORCED_SEPARATION if forced else _LEAST_SEPARATION)
+    distinct = compared.distinct(least_separation)
     # A channel that never leads holds a mix of the others.
     leading = {channel: compared.leads_all(channel, distinct) for channel in distinct}
     leading = {channel: when for channel, when in leading.items() if when.sum() >= _LEAST_SOUND}
     if len(leading) < 2:
         return []
-    sides = []
+    sides, nearest = [], compared.nearest(list(leading))
     for channel in leading:
         others = [other for other in leading if other != channel]
-        is_elsewhere = _held(compared.has_sound[:, others]).any(axis=1)
-        is_bleed = is_elsewhere & ~compared.own_sound(channel, leading)
-        sides.append(Side(channel + 1, is_bleed, compared.levels[:, channel] - compared.peaks[channel]))
+        is_own = compared.own_sound(channel, leading)
+        is_bleed = _held(compared.has_sound[:, others]).any(axis=1) & ~is_own
+        sides.append(Side(channel + 1, compared.levels[:, channel], is_own, is_bleed, nearest == channel))
     return sides

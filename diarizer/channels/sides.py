@@ -1,51 +1,73 @@
 """Sharing speech and speakers out among the parties' channels, and putting their results together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
 from diarizer.channels.isolation import STEP_RATE, Side
 from diarizer.features import FRAME_RATE
-from diarizer.features.windows import running_mean
+from diarizer.features.windows import runs, split_evenly
 from diarizer.result import Result, Turn
 from gmmspec import Array
 
 _FRAMES_PER_STEP = FRAME_RATE // STEP_RATE
-_LOUDNESS_STEPS = 11
-_SAME_ENVELOPE = 0.8  # The correlation, within a second, above which two channels' levels follow one sound.
-_MOST_SHARED = 0.04  # Of the seconds of speech. A voice in the middle of a stereo image has more.
-_MOST_TOGETHER = 0.7  # Parties take turns. Two versions of one programme have their speech at the same times.
+_SAME_ENVELOPE = 0.7  # The correlation above which two channels' levels follow one sound.
+_MOST_TOGETHER = 0.55  # Parties take turns. Two versions of one programme have their speech at the same times.
+_LEAST_FURTHER_SPEAKER = 4  # Seconds. A channel mostly has one party, so less speech does not make a second.
+# In frames.
+_SHORTEST_WORD = 20
+_COMPARED, _LEAST_COMPARED = 150, 80  # In less, two voices can rise and fall together by chance.
 
 
 def _per_frame(steps: Array, frames: int) -> Array:
     return steps.take(np.arange(frames) // _FRAMES_PER_STEP, mode="clip")
 
 
-def own_speech(detected: Sequence[Array], sides: Sequence[Side]) -> list[Array]:
-    """Each side's speech, without what its channel only picks up from another."""
-    return [
-        flags & ~_per_frame(side.is_bleed, len(flags)) for flags, side in zip(detected, sides, strict=True)
-    ]
+def _stretches(flags: Array, least: int) -> Iterator[slice]:
+    return (slice(start, end) for start, end, flag in runs(flags) if flag and end - start >= least)
 
 
-def _seconds_of_one_sound(a: Side, b: Side, when: Array) -> int:
-    """Among the seconds whose frames are mostly flagged, those in which the two levels rise and fall together."""
-    seconds = min(len(when) // FRAME_RATE, len(a.levels) // STEP_RATE)
-    chosen = when[: seconds * FRAME_RATE].reshape(seconds, FRAME_RATE).mean(axis=1) > 0.5
-    x, y = (side.levels[: seconds * STEP_RATE].reshape(seconds, STEP_RATE)[chosen] for side in (a, b))
-    x, y = x - x.mean(axis=1, keepdims=True), y - y.mean(axis=1, keepdims=True)
-    return int(np.sum(np.vecdot(x, y) > _SAME_ENVELOPE * np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))))
+def own_speech(detected: Sequence[Array], in_mix: Array, sides: Sequence[Side]) -> list[Array]:
+    """Each side's speech, from what was detected in its channel and in the mix of all."""
+    frames = len(in_mix)
+    speech = [flags & ~_per_frame(side.is_bleed, frames) for flags, side in zip(detected, sides, strict=True)]
+    # With much bleed, speech can pass for it on every channel.
+    unclaimed = ~np.any(speech, axis=0)
+    for own, flags, side in zip(speech, detected, sides, strict=True):
+        own |= flags & unclaimed & _per_frame(side.is_nearest, frames)
+    # A lone "yes" is not taken for speech without the question before it, which only the mix has.
+    unclaimed = in_mix & ~np.any(speech, axis=0)
+    for own, side in zip(speech, sides, strict=True):
+        if own.any():
+            for stretch in _stretches(unclaimed & _per_frame(side.is_own, frames), _SHORTEST_WORD):
+                own[stretch] = True
+    return speech
 
 
-def share_a_voice(speech: Sequence[Array], sides: Sequence[Side]) -> bool:
-    """Whether two sides have the same speech, as they do from the middle of a stereo image. Music does not count."""
-    for (a, of_a), (b, of_b) in combinations(zip(sides, speech, strict=True), 2):
-        most = max(1, _MOST_SHARED * np.count_nonzero(of_a | of_b) / FRAME_RATE)
-        if _seconds_of_one_sound(a, b, of_a & of_b) > most:
-            return True
-    return False
+def _is_one_sound(a: Side, b: Side, start: int, end: int) -> bool:
+    x, y = (side.levels[start // _FRAMES_PER_STEP : end // _FRAMES_PER_STEP] for side in (a, b))
+    x, y = x - x.mean(), y - y.mean()
+    return bool(x @ y > _SAME_ENVELOPE * np.sqrt((x @ x) * (y @ y)))
+
+
+def without_shared(speech: Sequence[Array], sides: Sequence[Side]) -> list[Array]:
+    """Speech that two sides have alike, as from an announcement or the middle of a stereo image, stays with the first."""
+    kept = [flags.copy() for flags in speech]
+    for a, b in combinations(range(len(sides)), 2):
+        for stretch in _stretches(speech[a] & speech[b], _LEAST_COMPARED):
+            edges = stretch.start + np.cumsum([0, *split_evenly([stretch.stop - stretch.start], _COMPARED)])
+            alike = [_is_one_sound(sides[a], sides[b], start, end) for start, end in pairwise(edges)]
+            for (start, end), is_alike in zip(pairwise(edges), alike, strict=True):
+                kept[b][start:end] &= not (is_alike or np.mean(alike) > 0.5)
+    for own, before in zip(kept, speech, strict=True):
+        # No two channels agree on where it begins and ends, which leaves slivers.
+        for start, end, flag in runs(own):
+            was_cut = np.count_nonzero(before[max(start - 1, 0) : end + 1]) > end - start
+            if flag and was_cut and end - start < _SHORTEST_WORD:
+                own[start:end] = False
+    return kept
 
 
 def are_versions(speech: Sequence[Array]) -> bool:
@@ -56,12 +78,12 @@ def are_versions(speech: Sequence[Array]) -> bool:
 
 
 def within_known(known: Array, detected: Sequence[Array], sides: Sequence[Side]) -> list[Array]:
-    """Each side's speech, if that of the whole recording is known. What no side has detected goes to the loudest."""
-    loudest = _per_frame(
-        np.argmax([running_mean(side.levels, _LOUDNESS_STEPS) for side in sides], axis=0), len(known)
-    )
+    """Each side's speech, if that of the whole recording is known. What no side has detected goes to the nearest."""
     unclaimed = ~np.any(detected, axis=0)
-    return [known & (speech | (unclaimed & (loudest == index))) for index, speech in enumerate(detected)]
+    return [
+        known & (speech | (unclaimed & _per_frame(side.is_nearest, len(known))))
+        for speech, side in zip(detected, sides, strict=True)
+    ]
 
 
 def _seconds_of_speakers(turns: Iterable[Turn]) -> list[float]:
@@ -70,9 +92,9 @@ def _seconds_of_speakers(turns: Iterable[Turn]) -> list[float]:
 
 
 def allotted(found: Sequence[Sequence[Turn]], fewest: int, most: float) -> dict[int, int]:
-    """The sides that need another number of speakers for the total to lie in this range. None loses its last."""
+    """The sides that need another number of speakers, above all for the total to lie in this range. None loses its last."""
     seconds = list(map(_seconds_of_speakers, found))
-    counts = list(map(len, seconds))
+    counts = [len(own[:1]) + sum(each >= _LEAST_FURTHER_SPEAKER for each in own[1:]) for own in seconds]
     spoken = [index for index, count in enumerate(counts) if count]
     while sum(counts) > most and (crowded := [index for index in spoken if counts[index] > 1]):
         with_least_speaker = min(crowded, key=lambda index: seconds[index][counts[index] - 1])

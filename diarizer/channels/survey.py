@@ -12,12 +12,20 @@ from diarizer.audio.inputs import Input
 from diarizer.audio.parts import SoundTracks, Track, TrackFiles
 from diarizer.audio.reader import tracks_of, with_progress
 from diarizer.audio.recording import MOST_CHANNELS, label_of
-from diarizer.channels.isolation import STEP_RATE, Levels, Side, sides_in
+from diarizer.channels.isolation import (
+    LEAST_FORCED_SEPARATION,
+    LEAST_SEPARATION,
+    LEAST_SEPARATION_OF_FILES,
+    STEP_RATE,
+    Levels,
+    Side,
+    sides_in,
+)
 from diarizer.result import Result, warn
 from diarizer.settings import Channels
 from gmmspec import Array
 
-_STEP = RATE // STEP_RATE
+_STEP, _BLURRED = RATE // STEP_RATE, 4  # In samples.
 # So many steps of sound that all channels have within so many decibels show ordinary stereo or an array.
 _ENOUGH_ALIKE, _ALIKE = 60 * STEP_RATE, 9
 _COPY = 0.9  # The levels of two encodings of one sound correlate by more than this.
@@ -46,14 +54,14 @@ def with_tracks(recording: Recording, tracks: list[Track]) -> Recording:
 
 
 def _levels(chunks: Iterable[Array]) -> Iterator[Array]:
-    """In decibels, (steps, channels), for each chunk. They are of the slope, which leaves out offsets and hum."""
+    """In decibels, (steps, channels), for each chunk. They are of the slope of the blurred sound, which leaves out hum and hiss."""
     pending = None
     for chunk in chunks:
         if pending is not None:
             chunk = np.concatenate([pending, with_width(chunk, pending.shape[1])])
         whole = len(chunk) // _STEP * _STEP
-        steps, pending = chunk[:whole].reshape(-1, _STEP, chunk.shape[1]), chunk[whole:]
-        slopes = np.diff(steps, axis=1)
+        steps, pending = chunk[:whole].reshape(-1, _STEP // _BLURRED, _BLURRED, chunk.shape[1]), chunk[whole:]
+        slopes = np.diff(np.einsum("stbc->stc", steps), axis=1)
         yield 10 * np.log10(np.einsum("stc,stc->sc", slopes, slopes) + np.float32(1e-20))
 
 
@@ -79,7 +87,9 @@ def _note_of_other_tracks(recording: SoundTracks, used: Array, heard: Levels) ->
     """`used` flags the channels of the chosen track. Others that follow it all along are copies, and need no note."""
     own, others = ([channel for channel in heard.in_use if used[channel] == flag] for flag in (True, False))
     if own and others:
-        likeness = np.corrcoef(heard.levels[:, own + others].T)[len(own) :, : len(own)]
+        likeness = np.corrcoef(heard.levels[heard.has_sound.any(axis=1)][:, own + others].T)[
+            len(own) :, : len(own)
+        ]
         if likeness.max(axis=1).min() < _COPY:
             warn_of_unused_tracks(recording)
 
@@ -105,20 +115,27 @@ def survey(
     given: Input, tracks: list[Track], wanted: Channels | None, report: Callable[[float], object]
 ) -> Layout:
     """`tracks` are those that the recording's header lists."""
-    recording = given.recording
-    is_forced = wanted == "separate" or (wanted is None and isinstance(recording, TrackFiles))
-    tracks = [track for track in tracks if is_forced or not track.is_alternative]
-    whole = with_tracks(recording, tracks)
+    recording, is_forced = given.recording, wanted == "separate"
+    counted = [track for track in tracks if is_forced or not track.is_alternative]
+    whole = with_tracks(recording, counted)
     if wanted == "mixed":
         return Layout(whole, whole)
 
     levels = None
     if len(tracks) > 1 or tracks[0].channels > 1:
         chunks = with_progress(read_channels(whole, given.sample_rate, quietly=True), report)
-        levels = _measured(chunks, may_stop=len(tracks) == 1 and not is_forced)
-    sides = [] if levels is None else sides_in(levels, is_forced)
-    if is_forced and not sides:
-        warn(f"{label_of(recording)} has no two channels with different sound, so it is taken as a whole")
+        levels = _measured(chunks, may_stop=len(counted) == 1 and not is_forced)
+    if levels is not None and len(counted) < len(tracks) and not Levels(levels).in_use:
+        # The alternatives to a silent track are all that there is.
+        return survey(given, [track._replace(is_alternative=False) for track in tracks], wanted, report)
+
+    are_files = isinstance(recording, TrackFiles)
+    least = (
+        LEAST_FORCED_SEPARATION if is_forced else LEAST_SEPARATION_OF_FILES if are_files else LEAST_SEPARATION
+    )
+    sides = [] if levels is None else sides_in(levels, least)
+    if not sides and (is_forced or are_files):
+        warn(f"{label_of(recording)} has no two channels that keep parties apart, so it is taken as a whole")
     if sides and isinstance(recording, TrackFiles):
         for number, file in enumerate(recording.files, 1):
             if all(side.channel != number for side in sides):

@@ -38,7 +38,7 @@ def convert(
     rename: list[str] | None = None,
     transcript: Path | None = None,
     words: ByWord = False,
-    sound: Path | None = None,
+    sound: list[Path] | None = None,
 ) -> None:
     """Write saved results in other formats, without diarizing again.
 
@@ -51,7 +51,7 @@ def convert(
     transcript
         Subtitles or a recognizer's output, to get who said what.
     sound
-        The recording, for a report to play and for an ELAN file to link to.
+        The recording, for a report to play and for an ELAN file to link to. For tracks, give it for each.
     """
     if not files:
         raise ValueError("give a result, as in `diarize convert talk.json -o talk.srt`; see --help")
@@ -61,7 +61,7 @@ def convert(
     names = _new_names(rename or [], results) if results else {}
     has_words = bool(transcript) or any(result.transcript for result in results)
     several = len(files) > 1 or Path(files[0]).is_dir() or len(results) > 1
-    inputs = {path for path in (*paths, transcript, sound) if path}
+    inputs = {path for path in (*paths, transcript, *(sound or ())) if path}
     destinations = Destinations(output, format, "text" if has_words else "rttm", several, inputs)
     if results and not sound and "html" in destinations.formats:
         note("the report has no sound; give the recording with --sound")
@@ -70,7 +70,7 @@ def convert(
         result = result.rename(names) if names else result
         result = result.with_transcript(transcript) if transcript else result
         if sound:
-            with opened(sound) as given:
+            with opened(sound if len(sound) > 1 else sound[0]) as given:
                 result = replace(result, sound=source_of(as_diarized(given, result), None, None))
         destinations.add(result.by_word() if words else result)
     destinations.finish()

@@ -71,6 +71,15 @@ class _Output:
             self.add(np.zeros((min(length - self._length, _SILENCE_AT_ONCE), 1), np.float32))
 
 
+def _warn_if_of_another_recording(result: Result, name: str, seconds: float) -> None:
+    # RTTM has no duration, so a result from it ends with its last turn.
+    is_known = result.duration != max((turn.end for turn in result), default=0)
+    if result.duration > seconds + 1 or (is_known and result.duration < seconds - 1):
+        warn(f"the result is of {result.duration:.1f} s of sound, but {name} ends at {seconds:.1f} s")
+    if name != result.name and sorted(name.split("+")) == sorted(result.name.split("+")):
+        warn(f"the result is of the tracks {result.name}, but they were given as {name}")
+
+
 def write_speakers(
     result: Result, given: Input, paths: Mapping[str, Path], keep_timing: bool, skip_overlap: bool
 ) -> None:
@@ -111,5 +120,4 @@ def write_speakers(
             outputs[speaker].add(channel_of(sound, channel, recording)[:, None] if channel else sound)
         for output in outputs.values() if keep_timing else ():
             output.add_silence_until(length)
-    if (last := max((turn.end for turn in result), default=0)) > length / rate + 1:
-        warn(f"the turns run to {last:.1f} s, but {given.name} ends at {length / rate:.1f} s")
+    _warn_if_of_another_recording(result, given.name, length / rate)

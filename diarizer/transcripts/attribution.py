@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import accumulate, groupby
 
 from diarizer.result import Turn, Utterance, Word, utterance_of
-from diarizer.transcripts.lines import Line
+from diarizer.transcripts.lines import LabelledLine, Line
 
 
 def _timed(lines: list[Line]) -> Iterator[list[Word]]:
@@ -23,15 +23,25 @@ def _timed(lines: list[Line]) -> Iterator[list[Word]]:
 
 
 def _speaker(
-    start: float, end: float, turns: Sequence[Turn], starts: list[float], reached: list[float]
+    start: float,
+    end: float,
+    turns: Sequence[Turn],
+    starts: list[float],
+    reached: list[float],
+    label: str | None,
 ) -> str:
-    """Whoever speaks most between two times, or else is nearest. `reached` is the latest end up to each turn."""
+    """Whoever speaks most between two times, or else is nearest. `reached` is the latest end up to each turn.
+
+    Where several speak, the transcript's own `label` decides, if it names one of them.
+    """
     ended = bisect_left(reached, start)
     first = bisect_left(reached, reached[ended - 1]) if ended else 0
     nearby = turns[first : bisect_right(starts, end) + 1]
     shares: dict[str, float] = defaultdict(float)
     for turn in nearby:
         shares[turn.speaker] += max(0, min(end, turn.end) - max(start, turn.start))
+    if label is not None and shares.get(label, 0) > max(shares.values(), default=0) / 2:
+        return label
     if any(shares.values()):
         return max(shares, key=shares.__getitem__)
     return (
@@ -46,7 +56,8 @@ def attribute(lines: list[Line], turns: Sequence[Turn]) -> tuple[Utterance, ...]
     # A piece that is alone in its line is a whole cue, unless the transcript shows elsewhere that it times words.
     times_words = any(len(line) > 1 for line in lines)
     for line, spans in zip(lines, _timed(lines), strict=True):
-        found = [_speaker(start, end, turns, starts, reached) for start, end, _ in spans]
+        label = line.label if isinstance(line, LabelledLine) else None
+        found = [_speaker(start, end, turns, starts, reached, label) for start, end, _ in spans]
         # A word without times goes with its neighbour, not with whatever turn its borrowed time touches.
         timed = [piece.start is not None or piece.end is not None for piece in line]
         current = found[timed.index(True)] if any(timed) else found[0]

@@ -8,6 +8,7 @@ from diarizer.transcripts.lines import Piece
 # A word lasts about 0.3 s, or 300 ms. But a segment of one word may fill a whole window of 30 s.
 _MOST_SECONDS_IN_A_WORD = 10
 _FEWEST_MILLISECONDS_IN_A_WORD = 60
+_FEWEST_MILLISECONDS_IN_FEW_SEGMENTS = 200  # For each word. A segment that says "Music" can last minutes.
 _MOST_MILLISECONDS_IN_A_WORD = 100_000
 _ENOUGH_PIECES = 5  # For their median to be trusted.
 _LETTERS_IN_A_WORD = 6  # To count the words of languages without spaces.
@@ -33,7 +34,10 @@ def units_per_second(pieces: list[Piece], are_words: bool = False) -> int | None
     if usual > _MOST_MILLISECONDS_IN_A_WORD or (is_between and are_words and are_enough):
         raise ValueError(f"its words last about {usual:g}, which fits neither seconds nor milliseconds")
     are_whole = all(time % 1 == 0 for piece in pieces for time in (piece.start, piece.end) if time)
-    return 1000 if usual >= _FEWEST_MILLISECONDS_IN_A_WORD and (are_whole or are_enough) else 1
+    fewest = (
+        _FEWEST_MILLISECONDS_IN_A_WORD if are_words or are_enough else _FEWEST_MILLISECONDS_IN_FEW_SEGMENTS
+    )
+    return 1000 if usual >= fewest and (are_whole or are_enough) else 1
 
 
 def in_seconds(piece: Piece, per_second: int | None) -> Piece:

@@ -246,6 +246,7 @@ def test_as_pyannotes_users_call_it():
     result = diarizer.diarize(file, num_speakers=2)
     assert result == diarizer.diarize(sound, sample_rate=16_000, speakers=2, name="my talk")
     assert (result.name, len(result.speakers)) == ("my talk", 2)
+    assert diarizer.Pipeline(diarizer.Settings(speakers=1)).run(file, num_speakers=2) == result
     assert diarizer.diarize({"audio": EXAMPLE}).name == "conversation"
     with pytest.raises(ValueError, match='needs "waveform"'):
         diarizer.diarize({"samples": sound})

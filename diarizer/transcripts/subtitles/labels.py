@@ -34,7 +34,8 @@ def _labels_of_all(cues: list[Cue]) -> list[str] | None:
     """If every cue starts with one. Where only some do, the colon may as well belong to what is said."""
     matches = [_LABEL.match(text_of(cue.pieces)) for cue in cues]
     labels = [match[1].strip() for match in matches if match]
-    if len(labels) < len(cues):
+    may_be_chance = len(labels) == 1 and "speaker" not in labels[0].lower()
+    if len(labels) < len(cues) or may_be_chance:
         return None
     return labels if len(set(labels)) < len(labels) or all(map(_looks_like_a_name, labels)) else None
 

@@ -61,11 +61,15 @@ def assert_right(result, channels):
 
 @pytest.mark.parametrize(
     ("decibels", "delay", "gains"),
-    [(-200, 0, 1), (-15, 0.004, 1), (-9, 0.002, 1), (-20, 0.004, [1, 0.1, 3]), (-14, 0.35, 1)],
-    ids=["digital", "bleed", "much bleed", "unequal gains", "echo"],
+    [(-200, 0, 1), (-15, 0.004, 1), (-20, 0.004, [1, 0.1, 3]), (-14, 0.35, 1)],
+    ids=["digital", "bleed", "unequal gains", "echo"],
 )
 def test_each_channel_has_its_speaker_and_none_of_the_others(decibels, delay, gains):
     assert_right(diarized(leaky(voices(), decibels, delay) * gains), [1, 2, 3])
+
+
+def test_a_party_that_is_less_isolated_than_the_others_is_not_lost():
+    assert_right(diarized(noisy(voices() @ [[1, 0.1, 0.35], [0.1, 1, 0.35], [0.35, 0.35, 1]])), [1, 2, 3])
 
 
 def test_a_channel_can_have_two_speakers_and_the_users_count_is_that_of_all():
@@ -87,6 +91,28 @@ def test_a_jingle_on_all_channels_is_no_voice_in_the_middle():
     time = np.arange(20 * RATE) / RATE
     jingle = 0.2 * np.sin(2 * np.pi * 330 * (1 + time // 0.5 % 3) * time) * np.exp(-8 * (time % 0.5))
     assert_right(diarized(noisy(np.vstack([voices(), np.tile(jingle[:, None], 3)]))), [1, 2, 3])
+
+
+def test_an_announcement_on_all_channels_is_heard_once():
+    announcement = np.tile(sound_of(EXAMPLE)[71 * RATE : 74 * RATE, None], 3)
+    result = diarized(noisy(np.vstack([voices(), announcement])))
+    assert (set(result.channels.values()), result.statistics()[0].overlap) == ({1, 2, 3}, 0)
+    assert result[-1].end > SECONDS + 2
+
+
+def test_hiss_on_one_channel_hides_no_party():
+    hiss = np.random.default_rng(1).normal(0, voices()[:, 1].std() / 6, (SECONDS * RATE, 1))
+    assert_right(diarized(noisy(voices()) + hiss * [0, 1, 0]), [1, 2, 3])
+
+
+def test_forcing_much_bleed_apart_loses_no_speech():
+    result = diarized(leaky(voices(), -3, 0.002), channels="separate")
+    assert errors(truth(), result, 0.25).percentages()[1] < 3
+
+
+def test_a_lone_short_answer_is_found(shared):
+    result = diarizer.diarize(shared / "data" / "calls" / "hv_df02b8.flac")
+    assert any(turn.start < 37.2 < turn.end and result.channel_of(turn.speaker) == 2 for turn in result)
 
 
 def talk_times(result):
@@ -237,6 +263,8 @@ def test_a_track_in_another_language_is_left_out(tmp_path):
     path = with_tracks(tmp_path / "film.mkv", *noisy(voices()).T[:2], languages=["eng", "deu"])
     assert diarizer.diarize(path).speakers == ["speaker_1"]
     assert diarizer.diarize(path, channels="separate").channels == {"speaker_1": 1, "speaker_2": 2}
+    path = with_tracks(path, 0 * voices()[:, 0], voices()[:, 1], languages=["eng", "deu"])
+    assert diarizer.diarize(path).speakers == ["speaker_1"]
 
 
 def test_a_dubbed_track_without_a_language_is_left_out_too(tmp_path):

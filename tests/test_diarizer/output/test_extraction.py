@@ -47,6 +47,8 @@ def test_a_result_of_another_recording_is_noticed(tmp_path):
     with pytest.warns(DiarizationWarning, match="ends at 1.0 s"):
         MIXED.extract("Bob", tmp_path / "bob.wav", np.zeros(8000), sample_rate=8000)
     assert soundfile.info(tmp_path / "bob.wav").frames == 0
+    with pytest.warns(DiarizationWarning, match="ends at 20.0 s"):
+        MIXED.extract("Bob", tmp_path / "bob.wav", np.zeros(160_000), sample_rate=8000)
 
 
 def test_the_command(tmp_path):

@@ -114,3 +114,17 @@ def test_a_bare_list_of_chinese_words_gets_no_spaces(tmp_path):
 def test_an_empty_transcript_can_still_be_looped_over(tmp_path):
     with pytest.warns(DiarizationWarning, match="is empty"):
         assert said(tmp_path, {"segments": []}) == []
+
+
+def test_one_cue_with_a_colon_and_one_long_segment_are_taken_as_written(tmp_path):
+    assert said(tmp_path, "1\n00:00:01,000 --> 00:00:03,000\nRemember: Friday\n") == [
+        ("A", "Remember: Friday")
+    ]
+    (path := tmp_path / "music.json").write_text('{"segments": [{"start": 0, "end": 65, "text": "Music"}]}')
+    assert Diarization(RESULT.turns, "talk", 70).with_transcript(path).transcript[0].end == 65
+
+
+def test_our_own_label_decides_in_overlap(tmp_path):
+    result = Diarization((Turn(0, 9, "Ann"), Turn(4, 5, "Bob")), "talk", 9)
+    cue = "WEBVTT\n\n00:03.900 --> 00:05.000\n<v Bob>Bob: Thanks.\n"
+    assert said(tmp_path, cue, result) == [("Bob", "Thanks.")]
