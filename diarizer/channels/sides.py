@@ -17,7 +17,7 @@ _SAME_ENVELOPE = 0.7  # The correlation above which two channels' levels follow 
 _MOST_TOGETHER = 0.55  # Parties take turns. Two versions of one programme have their speech at the same times.
 _LEAST_FURTHER_SPEAKER = 4  # Seconds. A channel mostly has one party, so less speech does not make a second.
 # In frames.
-_SHORTEST_WORD = 20
+_SHORTEST_WORD, _SLIVER = 20, 40
 _COMPARED, _LEAST_COMPARED = 150, 80  # In less, two voices can rise and fall together by chance.
 
 
@@ -65,7 +65,7 @@ def without_shared(speech: Sequence[Array], sides: Sequence[Side]) -> list[Array
         # No two channels agree on where it begins and ends, which leaves slivers.
         for start, end, flag in runs(own):
             was_cut = np.count_nonzero(before[max(start - 1, 0) : end + 1]) > end - start
-            if flag and was_cut and end - start < _SHORTEST_WORD:
+            if flag and was_cut and end - start < _SLIVER:
                 own[start:end] = False
     return kept
 
