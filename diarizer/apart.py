@@ -9,7 +9,8 @@ from diarizer.audio.parts import SoundTracks, TrackFiles
 from diarizer.audio.recording import Recording, label_of, source_of
 from diarizer.channels.isolation import Side
 from diarizer.channels.sides import allotted, are_versions, own_speech, together, within_known, without_shared
-from diarizer.channels.survey import Layout, warn_of_unused_tracks
+from diarizer.channels.survey import Layout
+from diarizer.channels.tracks import warn_of_unused_tracks
 from diarizer.features import FRAME_RATE, Features
 from diarizer.output.diarization import Diarization
 from diarizer.progress import Reporter
@@ -68,6 +69,12 @@ def _mix_in_place_of(layout: Layout, speech: list[Array], shared: float, most: f
     return None
 
 
+def _note_files_left_out(layout: Layout) -> None:
+    for number, file in enumerate(layout.whole.files if isinstance(layout.whole, TrackFiles) else (), 1):
+        if all(side.channel != number for side in layout.sides):
+            warn(f"{label_of(file)} is left out, because it has no sound that the other tracks lack")
+
+
 def run_apart(
     stages: Stages, given: Input, layout: Layout, spans: Spans | None, report: Reporter
 ) -> Diarization | Recording:
@@ -88,6 +95,7 @@ def run_apart(
         and (whole := _mix_in_place_of(layout, speech, shared, settings.most)) is not None
     ):
         return whole
+    _note_files_left_out(layout)
     if spans is not None:
         speech = within_known(known_speech(spans, given.name, parts[0].frames), speech, sides)
 

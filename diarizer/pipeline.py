@@ -16,7 +16,8 @@ from diarizer.audio.inputs import Given, Input, opened
 from diarizer.audio.parts import Track
 from diarizer.audio.reader import tracks_of
 from diarizer.audio.recording import name_of, path_of
-from diarizer.channels.survey import Layout, survey, with_tracks
+from diarizer.channels.survey import Layout, survey
+from diarizer.channels.tracks import with_tracks
 from diarizer.features import FRAME_RATE
 from diarizer.features.files import is_feature_file, read_features
 from diarizer.output.diarization import Diarization

@@ -9,14 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from diarizer.channels.levels import LEAST_SOUND, Levels, largest
 from diarizer.features.windows import running_mean
 from gmmspec import Array
 
-STEP_RATE = 20  # Levels for each second.
-
 # In decibels.
-_RANGE = 80  # Below a channel's peak. Deeper silence counts as this.
-_ABOVE_FLOOR, _BELOW_PEAK = 12, 25  # What counts as a channel's sound.
 # How much louder two parties must be in their own channels than in each other's, added up.
 LEAST_SEPARATION = 22
 LEAST_SEPARATION_OF_FILES = 14  # Files that are given as tracks are meant to be apart.
@@ -29,7 +26,6 @@ _GAPS = 0.05  # At least this share of anybody's speech is gaps between words.
 
 # In steps.
 _ECHO, _EARLY = 12, 2  # A sound can turn up in another channel so much later, or earlier.
-_LEAST_SOUND = 8  # Anything shorter may be a knock on one microphone.
 _AROUND, _LEAST_OWN = 11, 3  # Among so many steps, a party who speaks is heard in at least so many.
 
 
@@ -44,27 +40,10 @@ class Side(NamedTuple):
     is_nearest: Array  # Whether it is the side that is nearest to whatever sounds.
 
 
-def _largest(values: Array, count: int) -> float:
-    """The value that `count` of them reach, or the least if there are fewer."""
-    place = max(len(values) - count, 0)
-    return float(np.partition(values, place)[place])
-
-
 def _held(levels: Array) -> Array:
     """For each step, the highest level that could be heard then in another channel."""
     padded = np.pad(levels, ((_ECHO, _EARLY), (0, 0)), mode="edge")
     return np.asarray(sliding_window_view(padded, _ECHO + _EARLY + 1, axis=0).max(axis=2))
-
-
-class Levels:
-    """The level of each channel in decibels, (steps, channels), and how the channels stand to each other."""
-
-    def __init__(self, levels: Array) -> None:
-        self.peaks = np.array([_largest(column, _LEAST_SOUND) for column in levels.T])
-        self.levels = np.maximum(levels, self.peaks - _RANGE)
-        least = np.maximum(np.quantile(self.levels, 0.1, axis=0) + _ABOVE_FLOOR, self.peaks - _BELOW_PEAK)
-        self.has_sound = self.levels > least
-        self.in_use: list[int] = np.flatnonzero(self.has_sound.sum(axis=0) >= _LEAST_SOUND).tolist()
 
 
 class _Comparison(Levels):
@@ -77,7 +56,7 @@ class _Comparison(Levels):
         """How far the sound of channel a gets ahead of channel b, for more than a moment."""
         when = self.has_sound[:, a]
         leads = self.levels[when, a] - self.held[when, b]
-        return _largest(leads, max(_LEAST_SOUND, len(leads) // 100))
+        return largest(leads, max(LEAST_SOUND, len(leads) // 100))
 
     def separation(self, a: int, b: int) -> float:
         return self._leads[a, b] + self._leads[b, a]
@@ -140,7 +119,7 @@ def sides_in(levels: Array, least_separation: float) -> list[Side]:
     distinct = compared.distinct(least_separation)
     # A channel that never leads holds a mix of the others.
     leading = {channel: compared.leads_all(channel, distinct) for channel in distinct}
-    leading = {channel: when for channel, when in leading.items() if when.sum() >= _LEAST_SOUND}
+    leading = {channel: when for channel, when in leading.items() if when.sum() >= LEAST_SOUND}
     if len(leading) < 2:
         return []
     sides, nearest = [], compared.nearest(list(leading))

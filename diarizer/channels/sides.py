@@ -6,7 +6,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from diarizer.channels.isolation import STEP_RATE, Side
+from diarizer.channels.isolation import Side
+from diarizer.channels.levels import STEP_RATE
 from diarizer.features import FRAME_RATE
 from diarizer.features.windows import runs, split_evenly
 from diarizer.result import Result, Turn
@@ -14,7 +15,8 @@ from gmmspec import Array
 
 _FRAMES_PER_STEP = FRAME_RATE // STEP_RATE
 _SAME_ENVELOPE = 0.7  # The correlation above which two channels' levels follow one sound.
-_MOST_TOGETHER = 0.55  # Parties take turns. Two versions of one programme have their speech at the same times.
+# Parties take turns. Two versions of one programme have their speech at the same times.
+_MOST_TOGETHER = 0.55
 _LEAST_FURTHER_SPEAKER = 4  # Seconds. A channel mostly has one party, so less speech does not make a second.
 # In frames.
 _SHORTEST_WORD, _SLIVER = 20, 40
