@@ -22,7 +22,6 @@ from diarizer.settings import Spans
 from diarizer.stages import Stages
 from gmmspec import Array
 
-_NOISY = 0.1  # The share of the time in which a channel without speech has other sound.
 # Sides that have more speech alike than both of these, in seconds and as a share, have a party between them.
 _LONGEST_ANNOUNCEMENT, _MOST_SHARED = 6, 0.1
 
@@ -53,15 +52,12 @@ def _mix_in_place_of(layout: Layout, speech: list[Array], shared: float, most: f
     parties, has_tracks = sum(bool(flags.any()) for flags in speech), isinstance(layout.whole, SoundTracks)
     all_speech = np.count_nonzero(np.any(speech, axis=0)) / FRAME_RATE
     # A lone party is clear in the mix unless another side is noisy, and the mix may show where people sit.
-    is_noisy = any(
-        side.is_own.mean() > _NOISY
-        for side, flags in zip(layout.sides, speech, strict=True)
-        if not flags.any()
-    )
+    is_noisy = any(side.is_busy for side, flags in zip(layout.sides, speech, strict=True) if not flags.any())
     is_lone = parties < (1 if has_tracks or is_noisy or isinstance(layout.whole, TrackFiles) else 2)
     if is_lone or parties > most or shared > max(_LONGEST_ANNOUNCEMENT, _MOST_SHARED * all_speech):
         if parties > 1 and isinstance(layout.whole, TrackFiles):
-            warn(f"{label_of(layout.whole)} are mixed, because they do not each hold speakers of their own")
+            cause = "outnumber the speakers" if parties > most else "do not each hold speakers of their own"
+            warn(f"{label_of(layout.whole)} are mixed, because they {cause}")
         return layout.whole
     if has_tracks and are_versions(speech):
         warn_of_unused_tracks(layout.whole)
@@ -69,10 +65,11 @@ def _mix_in_place_of(layout: Layout, speech: list[Array], shared: float, most: f
     return None
 
 
-def _note_files_left_out(layout: Layout) -> None:
+def _note_files_left_out(layout: Layout, speech: list[Array]) -> None:
+    spoken = {side.channel for side, flags in zip(layout.sides, speech, strict=True) if flags.any()}
     for number, file in enumerate(layout.whole.files if isinstance(layout.whole, TrackFiles) else (), 1):
-        if all(side.channel != number for side in layout.sides):
-            warn(f"{label_of(file)} is left out, because it has no sound that the other tracks lack")
+        if number not in spoken:
+            warn(f"{label_of(file)} is left out, because it has no speech that the other tracks lack")
 
 
 def run_apart(
@@ -95,7 +92,7 @@ def run_apart(
         and (whole := _mix_in_place_of(layout, speech, shared, settings.most)) is not None
     ):
         return whole
-    _note_files_left_out(layout)
+    _note_files_left_out(layout, speech)
     if spans is not None:
         speech = within_known(known_speech(spans, given.name, parts[0].frames), speech, sides)
 

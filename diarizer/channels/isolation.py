@@ -23,6 +23,7 @@ _ABOVE_BLEED = 8  # By so much a channel's own sound exceeds what it is expected
 _BLEED_VARIES = 12  # By so much less than usual, a channel picks up some sounds of another.
 
 _GAPS = 0.05  # At least this share of anybody's speech is gaps between words.
+_BUSY = 0.1  # A share of the time.
 
 # In steps.
 _ECHO, _EARLY = 12, 2  # A sound can turn up in another channel so much later, or earlier.
@@ -38,6 +39,11 @@ class Side(NamedTuple):
     is_own: Array  # Whether it has sound that no other side explains.
     is_bleed: Array  # Whether it has nothing but what it picks up from another.
     is_nearest: Array  # Whether it is the side that is nearest to whatever sounds.
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether it often has sound of its own. If none of that is speech, it is noise or music."""
+        return bool(self.is_own.mean() > _BUSY)
 
 
 def _held(levels: Array) -> Array:

@@ -20,6 +20,7 @@ _MOST_TOGETHER = 0.55
 _LEAST_FURTHER_SPEAKER = 4  # Seconds. A channel mostly has one party, so less speech does not make a second.
 # In frames.
 _SHORTEST_WORD, _SLIVER = 20, 40
+_SHORTEST_ONLY_ANSWER = 80  # Less may be a cough, which makes no party.
 _COMPARED, _LEAST_COMPARED = 150, 80  # In less, two voices can rise and fall together by chance.
 
 
@@ -39,11 +40,16 @@ def own_speech(detected: Sequence[Array], in_mix: Array, sides: Sequence[Side]) 
     unclaimed = ~np.any(speech, axis=0)
     for own, flags, side in zip(speech, detected, sides, strict=True):
         own |= flags & unclaimed & _per_frame(side.is_nearest, frames)
+    # A side without any speech, such as a faulty microphone, cannot be where the others' speech comes from.
+    for side in (side for flags, side in zip(detected, sides, strict=True) if not flags.any()):
+        for own, flags in zip(speech, detected, strict=True):
+            own |= flags & ~np.any(speech, axis=0) & _per_frame(side.is_nearest, frames)
     # A lone "yes" is not taken for speech without the question before it, which only the mix has.
     unclaimed = in_mix & ~np.any(speech, axis=0)
     for own, side in zip(speech, sides, strict=True):
-        if own.any():
-            for stretch in _stretches(unclaimed & _per_frame(side.is_own, frames), _SHORTEST_WORD):
+        if own.any() or not side.is_busy:
+            least = _SHORTEST_WORD if own.any() else _SHORTEST_ONLY_ANSWER
+            for stretch in _stretches(unclaimed & _per_frame(side.is_own, frames), least):
                 own[stretch] = True
     return speech
 

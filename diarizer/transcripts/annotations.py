@@ -113,6 +113,10 @@ def _turns_in_folder(ids: list[str], folder: Path) -> list[Turn]:
         for wanted in ids:
             if wanted in recordings:
                 return recordings[wanted]
+    for files in kinds:
+        # At any depth, a file may name the recording with its folder.
+        if ids[0] in (recordings := _regions_in_files(folder, files, ids[:1])):
+            return recordings[ids[0]]
     raise ValueError(f"{folder} has no regions for the recording {ids[0]}")
 
 

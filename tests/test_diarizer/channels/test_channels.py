@@ -115,6 +115,23 @@ def test_a_lone_short_answer_is_found(shared):
     assert any(turn.start < 37.2 < turn.end and result.channel_of(turn.speaker) == 2 for turn in result)
 
 
+def test_a_party_who_gives_only_one_short_answer_is_found(shared):
+    sound, rate = soundfile.read(shared / "data" / "calls" / "hv_22bbed.flac")
+    sound[: int(11.98 * rate), 1] = sound[int(14.07 * rate) :, 1] = 0
+    result = diarizer.diarize(sound, sample_rate=rate)
+    assert [result.channel_of(turn.speaker) for turn in result if turn.start < 13 < turn.end] == [2]
+
+
+def test_a_faulty_microphone_takes_no_speech_away(shared):
+    sound, rate = soundfile.read(shared / "data" / "array" / "a180e20_a225e35_50cm.flac")
+    sound = np.tile(sound, (3, 1))
+    sound[:, 3] = np.random.default_rng(0).normal(0, 1e-3, len(sound)) * (
+        np.arange(len(sound)) // rate % 3 == 0
+    )
+    found, mixed = (diarizer.diarize(sound, sample_rate=rate, channels=way) for way in (None, "mixed"))
+    assert found.statistics()[0].silence == pytest.approx(mixed.statistics()[0].silence, abs=1)
+
+
 def talk_times(result):
     return [sum(row.talk_time for row in result.statistics() if row.channel == each) for each in (1, 2)]
 

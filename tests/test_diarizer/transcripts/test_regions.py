@@ -85,3 +85,8 @@ def test_a_recording_gets_no_regions_of_its_namesake_in_another_folder(tmp_path)
         regions_of("caller/x", tmp_path, "x")
     (tmp_path / "x.lab").write_text("3 4 speech")
     assert [regions_of(name, tmp_path, "x") for name in ("agent/x", "caller/x")] == [[(1, 2)], [(3, 4)]]
+
+
+def test_a_file_in_a_subfolder_may_name_a_recording_with_its_folder(tmp_path):
+    write(tmp_path, {"data/segments": "u1 agent/x 3 8\nu2 caller/x 3 6\n"})
+    assert [regions_of(name, tmp_path, "x") for name in ("agent/x", "caller/x")] == [[(3, 8)], [(3, 6)]]
