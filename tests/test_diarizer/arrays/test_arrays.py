@@ -294,7 +294,9 @@ class TestDiarize:
                 "split": [left * first, left * (1 - first)],
             }[kind]
         )
-        assert diarize(stereo, sample_rate=RATE).turns == diarize(stereo.mean(axis=1), sample_rate=RATE).turns
+        # A party on each channel is otherwise kept apart.
+        found = diarize(stereo, sample_rate=RATE, channels="mixed" if kind == "split" else None)
+        assert found.turns == diarize(stereo.mean(axis=1), sample_rate=RATE).turns
 
     def test_a_word_finds_a_long_turn_that_holds_shorter_ones(self):
         turns = [Turn(0, 20, "a"), Turn(2, 3, "b"), Turn(5, 6, "b"), Turn(30, 31, "b")]
