@@ -2,11 +2,14 @@
 
 from diarizer.cluster import SpeakerModel
 from diarizer.compat import keep_old_programs_working
+from diarizer.corpus.people import link
 from diarizer.features import Features
 from diarizer.live.session import LiveTurn
 from diarizer.live.stream import Stream
 from diarizer.output.diarization import Diarization
 from diarizer.pipeline import Pipeline, diarize
+from diarizer.recognition.embeddings import Embedding
+from diarizer.recognition.scores import compare
 from diarizer.recognition.store import Voices
 from diarizer.recognition.words import WordRecognizer
 from diarizer.result import DiarizationWarning, Turn, Utterance, Word
@@ -18,6 +21,7 @@ from diarizer.transcription.transcriber import Transcriber
 __all__ = [
     "Diarization",
     "DiarizationWarning",
+    "Embedding",
     "Features",
     "LiveTurn",
     "Pipeline",
@@ -32,7 +36,9 @@ __all__ = [
     "Voices",
     "Word",
     "WordRecognizer",
+    "compare",
     "diarize",
+    "link",
 ]
 
 keep_old_programs_working()

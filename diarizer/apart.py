@@ -14,6 +14,8 @@ from diarizer.channels.tracks import warn_of_unused_tracks
 from diarizer.features import FRAME_RATE, Features
 from diarizer.output.diarization import Diarization
 from diarizer.progress import Reporter
+from diarizer.recognition.results import named
+from diarizer.recognition.scorers import Scored
 from diarizer.result import Turn, warn
 from diarizer.segmentation.regions import known_speech
 from diarizer.segmentation.tracks import tracks_in
@@ -34,14 +36,16 @@ def _turns(stages: Stages, features: Features, speech: Array, speakers: int | No
     return stages.turns_by(stages.speaker_model(features, speech), speech, tracks_in(features))
 
 
-def _named(stages: Stages, result: Diarization, parts: list[Features], sides: Sequence[Side]) -> Diarization:
+def _named(
+    stages: Stages, result: Diarization, parts: list[Features], speech: list[Array], sides: Sequence[Side]
+) -> Diarization:
     if not stages.recognizer:
         return result
-    names: dict[str, str] = {}
-    for features, side in zip(parts, sides, strict=True):
+    scored: dict[str, Scored] = {}
+    for features, flags, side in zip(parts, speech, sides, strict=True):
         own = tuple(turn for turn in result if result.channel_of(turn.speaker) == side.channel)
-        names |= stages.recognizer.names_for(features.spectrogram, own)
-    return result.rename(names)
+        scored |= stages.recognizer.scored_speakers(features.spectrogram, own, flags)
+    return named(result, stages.recognizer.matches(scored, stages.settings.threshold, result.channel_of))
 
 
 def _mix_in_place_of(layout: Layout, speech: list[Array], shared: float, most: float) -> Recording | None:
@@ -107,4 +111,4 @@ def run_apart(
     warn_if_too_few(result, np.any(speech, axis=0), settings.fewest)
     if (count := len(result.speakers)) > settings.most:
         warn(f"{given.name}: {count} channels have speech, so there cannot be fewer speakers")
-    return _named(stages, result, parts, sides)
+    return _named(stages, result, parts, speech, sides)

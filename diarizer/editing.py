@@ -45,6 +45,14 @@ def _channels(result: Result, moves: Iterable[tuple[str, str]]) -> dict[str, int
     return {speaker: channel for speaker, (channel, *others) in found.items() if channel and not others}
 
 
+def _without_scores_of(result: AnyResult, names: set[str]) -> AnyResult:
+    """A score says how well a speaker matched a name, so it goes when the two part."""
+    if not result.scores:
+        return result
+    kept = set(result.speakers) - names
+    return replace(result, scores={name: score for name, score in result.scores.items() if name in kept})
+
+
 def renamed(result: AnyResult, names: Mapping[str, str]) -> AnyResult:
     turns = [replace(turn, speaker=names.get(turn.speaker, turn.speaker)) for turn in result]
     transcript = result.transcript and tuple(
@@ -52,7 +60,8 @@ def renamed(result: AnyResult, names: Mapping[str, str]) -> AnyResult:
     )
     channels = _channels(result, ((speaker, names.get(speaker, speaker)) for speaker in result.speakers))
     # Nobody overlaps with themselves.
-    return replace(result, turns=tuple(joined(turns, pause=0)), transcript=transcript, channels=channels)
+    result = replace(result, turns=tuple(joined(turns, pause=0)), transcript=transcript, channels=channels)
+    return _without_scores_of(result, {old for old, new in names.items() if old != new})
 
 
 def _healed(turns: Sequence[Turn], speaker: str) -> tuple[Turn, ...]:
@@ -139,7 +148,8 @@ def reassigned(result: AnyResult, start: float, end: float, to: str, only: str |
 
     parts = (part for said in result.transcript or () for part in _split_by(said, speaker_of))
     transcript = result.transcript and tuple(replace(part, speaker=speaker) for speaker, part in parts)
-    return replace(result, turns=_healed(turns, to), transcript=transcript, channels=channels)
+    result = replace(result, turns=_healed(turns, to), transcript=transcript, channels=channels)
+    return _without_scores_of(result, set())
 
 
 def with_utterance_reassigned(result: AnyResult, said: Utterance, to: str) -> AnyResult:

@@ -23,7 +23,8 @@ from diarizer.features.files import is_feature_file, read_features
 from diarizer.output.diarization import Diarization
 from diarizer.prior import Prior
 from diarizer.progress import Progress, Reporter
-from diarizer.recognition.speakers import Recognizer
+from diarizer.recognition.results import named
+from diarizer.recognition.store import KnownVoices
 from diarizer.result import Turn
 from diarizer.segmentation.custom import Segmenter
 from diarizer.segmentation.regions import known_speech
@@ -118,13 +119,13 @@ class Pipeline(Stages):
         report("telling speakers apart", result.duration)
         if speech.any():
             model = self.speaker_model(features, speech)
-            names_for = self.recognizer and partial(self.recognizer.names_for, features.spectrogram)
-            tracks = tracks_in(features)
+            spectrogram, tracks = features.spectrogram if self.recognizer else None, tracks_in(features)
             del features  # It is most of the memory, and the loop has no use for it.
             result = replace(result, turns=self.turns_by(model, speech, tracks))
             warn_if_too_few(result, speech, self.settings.fewest)
-            if names_for:
-                result = result.rename(names_for(result.turns))
+            if self.recognizer and spectrogram:
+                scored = self.recognizer.scored_speakers(spectrogram, result.turns, speech)
+                result = named(result, self.recognizer.matches(scored, self.settings.threshold))
         return result
 
     def _with_words(self, result: Diarization) -> Diarization:
@@ -176,7 +177,8 @@ def diarize(
     array: ArraySpec | None = None,
     sample_rate: float | None = None,
     prior: FilePath | Prior | None = None,
-    voices: FilePath | Recognizer | None = None,
+    voices: KnownVoices | None = None,
+    threshold: float | None = None,
     transcript: Transcript | None = None,
     transcribe: bool | None = None,
     model: FilePath | None = None,
@@ -217,6 +219,7 @@ def diarize(
         "channel": channel,
         "channels": channels,
         "array": array,
+        "threshold": threshold,
         "transcript": transcript,
         "transcribe": transcribe,
         "model": model,

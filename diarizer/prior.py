@@ -1,25 +1,23 @@
 """What the diarizer knows before it hears a recording, and its file. `diarizer.training` makes it."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 from math import log
-from typing import Any
 
 import numpy as np
 
 from diarizer.features.embedding import Background, VoiceSpace
 from diarizer.features.voice import VOICE_CEPSTRA
-from diarizer.fitted_numbers import checked_numbers
+from diarizer.fitted_numbers import checked_numbers, mixture_arrays, mixture_from
+from diarizer.match_rule import MatchRule, digest_of_mixtures
 from diarizer.merge_rule import MergeRule
 from diarizer.speech_rule import SpeechRule
 from gmmspec import GMM, Array, BackendName
 from gmmspec.files import FilePath, load_arrays, save_arrays
 
 # The features are part of the format: a change to them needs a new version, and code for the old one.
-_FORMAT, _VERSION = "gmmspec diarizer prior", 3
-_PARAMETERS = ("weights", "means", "covariances")
+_FORMAT, _VERSION = "gmmspec diarizer prior", 4
 
 
 @dataclass(frozen=True)
@@ -34,21 +32,22 @@ class Prior:
     usual_cepstrum: Array | None
     # Versions 1 and 2 have none, and `segmentation.fixed_rule` serves them.
     speech_rule: SpeechRule | None = None
+    match_rule: MatchRule | None = None  # Versions 1 to 3 have none; see `match_rule_of`.
 
     @property
     def digest(self) -> str:
         """What an enrolled voice records of its prior. Stored voices rely on it, so it must never change."""
-        return _digest(self.universal_background)
+        return digest_of_mixtures([self.universal_background])
 
     def save(self, path: FilePath) -> None:
         background = self.voice.background
         arrays = {
             "credit": self.credit,
-            **_mixture_arrays("everyone", self.universal_background),
-            **_mixture_arrays("speech", self.speech),
-            **_mixture_arrays("nonspeech", self.nonspeech),
-            **_mixture_arrays("voice.shapes", background.shapes),
-            **_mixture_arrays("voice.pitches", background.pitches),
+            **mixture_arrays("everyone", self.universal_background),
+            **mixture_arrays("speech", self.speech),
+            **mixture_arrays("nonspeech", self.nonspeech),
+            **mixture_arrays("voice.shapes", background.shapes),
+            **mixture_arrays("voice.pitches", background.pitches),
             "voice.means": background.means,
             "voice.deviations": background.deviations,
             "voice.projection": self.voice.projection.astype(np.float16),
@@ -56,6 +55,7 @@ class Prior:
             **self.merge_rule.to_arrays(),
             "usual_cepstrum": np.zeros(0) if self.usual_cepstrum is None else self.usual_cepstrum,
             **(self.speech_rule.to_arrays() if self.speech_rule else {}),
+            **(self.match_rule.to_arrays() if self.match_rule and _has_own_match_rule(self) else {}),
         }
         save_arrays(path, _FORMAT, _VERSION, arrays)
 
@@ -66,9 +66,7 @@ class Prior:
         arrays = load_arrays(path, _FORMAT, _VERSION, {"credit"})
 
         def mixture(name: str) -> GMM:
-            weights, means, covariances = (arrays[f"{name}.{parameter}"] for parameter in _PARAMETERS)
-            kind: Any = "full" if covariances.ndim == 3 else "diag"
-            return GMM.from_parameters(weights, means, covariances, kind, backend=backend)
+            return mixture_from(arrays, name, backend)
 
         try:
             names = ("means", "deviations", "projection", "spread")
@@ -90,20 +88,12 @@ class Prior:
                 merge_rule,
                 usual_cepstrum,
                 SpeechRule.from_arrays(arrays),
+                MatchRule.from_arrays(arrays, universal_background, backend),
             )
         except ValueError as error:
             raise ValueError(f"{path} is damaged: {error}") from None
         except KeyError as error:
             raise ValueError(f"{path} is damaged: it lacks {error}") from None
-
-
-def _mixture_arrays(name: str, gmm: GMM) -> dict[str, Array]:
-    return {f"{name}.{parameter}": getattr(gmm, parameter) for parameter in _PARAMETERS}
-
-
-def _digest(gmm: GMM) -> str:
-    content = b"".join(array.astype("<f8").tobytes() for array in (gmm.means, gmm.covariances))
-    return hashlib.sha256(content).hexdigest()[:24]
 
 
 def _usual_cepstrum(arrays: dict[str, Array]) -> Array | None:
@@ -142,7 +132,7 @@ def implied_by_version_1(universal_background: GMM) -> tuple[MergeRule, Array | 
     in a file were trained after it was subtracted, so they keep no trace of it.
     """
     rule = _rule_of_powers(1.8, size_power=1.35, length_power=0.55, gap_power=2.3)
-    if _digest(universal_background) != "5f9dd57ba14bbe8469962faa":
+    if digest_of_mixtures([universal_background]) != "5f9dd57ba14bbe8469962faa":
         return rule, None
     return rule, np.array([11.9, 1.1, 4.2, -0.4, -0.4, -1.0, -0.7] + [-0.2] * 25, np.float32)
 
@@ -157,3 +147,25 @@ def as_prior(prior: FilePath | Prior | None, backend: BackendName = "auto") -> P
     if prior is None:
         return _shipped(backend)
     return prior if isinstance(prior, Prior) else Prior.load(prior, backend)
+
+
+def _has_own_match_rule(prior: Prior) -> bool:
+    """A program may have replaced the universal background, which a rule is fitted to."""
+    return (
+        prior.match_rule is not None and digest_of_mixtures(prior.match_rule.backgrounds[:1]) == prior.digest
+    )
+
+
+def match_rule_of(prior: Prior) -> MatchRule | None:
+    """Its own. One without gets the shipped rule, if it has the shipped universal background."""
+    if _has_own_match_rule(prior):
+        return prior.match_rule
+    return shipped.match_rule if (shipped := as_prior(None)).digest == prior.digest else None
+
+
+def required_match_rule(prior: Prior) -> MatchRule:
+    if (rule := match_rule_of(prior)) is None:
+        raise ValueError(
+            "the prior is too old to compare speakers; renew it with `diarize train --match-rule-only`"
+        )
+    return rule

@@ -85,6 +85,8 @@ class Result(Sequence[Turn]):
     sound: tuple[Any, ...] | None = field(default=None, repr=False, compare=False)
     # If the channels were treated apart: that of each speaker who is on just one, counted from 1.
     channels: Mapping[str, int] | None = field(default=None, hash=False)
+    # If enrolled voices were given: the score of each name that a speaker got.
+    scores: Mapping[str, float] | None = field(default=None, hash=False)
 
     @overload
     def __getitem__(self, index: int) -> Turn: ...

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from math import inf
+from math import inf, isnan
+from numbers import Real
 from os import PathLike
 from typing import Any, Literal, get_args
 
@@ -28,7 +29,7 @@ def _is_counting_number(value: object) -> bool:
     return isinstance(value, int | np.integer) and int(value) > 0
 
 
-def _checked_spans(spans: Spans) -> Spans:
+def checked_spans(spans: Spans) -> Spans:
     """As a tuple, because an iterator would serve only the first recording."""
     try:
         pairs = tuple((start, end) for start, end in spans)
@@ -38,6 +39,16 @@ def _checked_spans(spans: Spans) -> Spans:
     if impossible:
         raise ValueError("a speech region cannot run from {} to {}".format(*impossible[0]))
     return pairs
+
+
+def check_channel(channel: object) -> None:
+    if channel is not None and not _is_counting_number(channel):
+        raise ValueError(f"there is no channel {channel!r}; give a whole number, counted from 1")
+
+
+def check_threshold(threshold: object) -> None:
+    if threshold is not None and (not isinstance(threshold, Real) or isnan(threshold)):
+        raise ValueError(f"the threshold must be a number, got {threshold!r:.40}")
 
 
 def _language_code(language: object) -> str:
@@ -67,6 +78,7 @@ class Settings:
         array: A JSON file with the microphones' positions, or those positions, to beamform and use direction.
         prior: A file that `diarize train` wrote.
         voices: A folder of enrolled voices, whose names the known speakers then get.
+        threshold: The least score that gets one of those names. By default it follows from their number.
         transcript: Subtitles or a recognizer's output, as a file or a dict, to get who said what.
         transcribe: Get who said what from Whisper, which needs the extra of this name. The next two imply it.
         model: Whisper's size, or the hub name or folder of a model in CTranslate2's format.
@@ -86,6 +98,7 @@ class Settings:
     array: FilePath | ArrayLike | None = None
     prior: FilePath | None = None
     voices: FilePath | None = None
+    threshold: float | None = None
     transcript: Transcript | None = None
     transcribe: bool = False
     model: FilePath | None = None
@@ -108,20 +121,20 @@ class Settings:
                 )
         if self.fewest > self.most:
             raise ValueError(f"there cannot be at least {self.fewest} speakers and at most {self.most}")
-        if self.channel is not None and not _is_counting_number(self.channel):
-            raise ValueError(f"there is no channel {self.channel!r}; give a whole number, counted from 1")
+        check_channel(self.channel)
         if self.channel is not None and self.array is not None:
             raise ValueError("an array needs all channels; give a channel or an array, not both")
         if self.channels is not None and self.channels not in (ways := get_args(Channels)):
             raise ValueError(f"channels must be {' or '.join(ways)}, got {self.channels!r}")
         if self.channels == "separate" and (self.channel is not None or self.array is not None):
             raise ValueError("channels cannot be separate if you give one channel or an array")
+        check_threshold(self.threshold)
         if self.transcribes and self.transcript is not None:
             raise ValueError("give a transcript or have one made, not both")
         if self.language is not None:
             object.__setattr__(self, "language", _language_code(self.language))
         if self.speech is not None and not isinstance(self.speech, str | PathLike):
-            object.__setattr__(self, "speech", _checked_spans(self.speech))
+            object.__setattr__(self, "speech", checked_spans(self.speech))
 
     @property
     def is_neural(self) -> bool:

@@ -19,8 +19,7 @@ from diarizer.features import FRAME_RATE, Features
 from diarizer.prior import Prior, as_prior
 from diarizer.progress import Progress, no_progress
 from diarizer.reading import FeatureReader
-from diarizer.recognition.speakers import Recognizer
-from diarizer.recognition.store import as_recognizer
+from diarizer.recognition.store import KnownVoices, as_recognizer
 from diarizer.result import Turn
 from diarizer.segmentation.custom import Segmenter, checked_speech
 from diarizer.segmentation.network import Network
@@ -49,7 +48,7 @@ class Stages:
         settings: Settings | None = None,
         *,
         prior: FilePath | Prior | None = None,
-        voices: FilePath | Recognizer | None = None,
+        voices: KnownVoices | None = None,
         segmenter: SegmenterName | Segmenter | None = None,
         speaker_model: SpeakerModelFactory | None = None,
         transcriber: Transcriber | None = None,
@@ -67,6 +66,8 @@ class Stages:
         self._own_segmenter, self._own_model = segmenter, speaker_model
         self.prior = as_prior(settings.prior if prior is None else prior, settings.backend)
         self.recognizer = as_recognizer(settings.voices if voices is None else voices, self.prior)
+        if settings.threshold is not None and self.recognizer is None:
+            raise ValueError("a threshold is for the names of enrolled voices, but no voices are given")
         self._geometry = None if settings.array is None else as_geometry(settings.array)
         self._transcript = None if settings.transcript is None else lines_of(settings.transcript)
         self.transcriber = transcriber

@@ -10,6 +10,7 @@ from diarizer.cli.convert import convert
 from diarizer.cli.enroll import enroll
 from diarizer.cli.extract import extract
 from diarizer.cli.identify import identify
+from diarizer.cli.link import link
 from diarizer.cli.locate import locate
 from diarizer.cli.run import run
 from diarizer.cli.score import score
@@ -43,6 +44,7 @@ app.command(extract, group=_RESULTS)
 app.command(stats, group=_RESULTS)
 app.command(enroll, group=_VOICES)
 app.command(identify, group=_VOICES)
+app.command(link, group=_VOICES)
 voices_app.group = _VOICES
 app.command(voices_app)
 app.command(locate, group=_ARRAYS)

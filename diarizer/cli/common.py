@@ -20,6 +20,10 @@ Workers = Annotated[
 ]
 Scheduler = Annotated[str | None, Parameter(help="Likewise, but join the Dask scheduler at this address.")]
 VoicesFolder = Annotated[Path, Parameter(help="The folder of enrolled voices.")]
+Threshold = Annotated[
+    float | None,
+    Parameter(help="The least score that gets a name. By default 2.3 for one voice, and more for many."),
+]
 Token = Annotated[str | None, Parameter(env_var="DIARIZE_TOKEN", help="The secret that clients must give.")]
 Outputs = Annotated[
     list[str] | None,

@@ -1,23 +1,69 @@
 """`diarize enroll`: teaching the diarizer a voice."""
 
+import re
 import sys
+from pathlib import Path
 
 from diarizer.cli.common import PriorFile, VoicesFolder
-from diarizer.corpus.jobs import find_jobs
+from diarizer.cli.extract import saved_result
+from diarizer.corpus.jobs import find_jobs, refuse_terminal
 from diarizer.output.console import note
 from diarizer.recognition.store import Voices, tidy_name
 
+_TIME = r"(?:\d+:){0,2}\d+(?:[.,]\d+)?"
 
-def enroll(name: str, /, *files: str, voices: VoicesFolder, prior: PriorFile = None) -> None:
+
+def _seconds(clock: str) -> float:
+    parts = reversed(clock.replace(",", ".").split(":"))
+    return float(sum(float(part) * 60**power for power, part in enumerate(parts)))
+
+
+def _span(text: str) -> tuple[float, float]:
+    if not (match := re.fullmatch(rf"\s*({_TIME})\s*[-\u2013]\s*({_TIME})\s*", text)):
+        raise ValueError(f"give a time range as START-END, such as 12.5-40 or 1:30-2:10; got {text!r}")
+    return _seconds(match[1]), _seconds(match[2])
+
+
+def enroll(
+    name: str,
+    /,
+    *files: str,
+    voices: VoicesFolder,
+    channel: int | None = None,
+    time: list[str] | None = None,
+    result: Path | None = None,
+    speaker: str | None = None,
+    prior: PriorFile = None,
+) -> None:
     """Enrol a speaker, or add to one. A minute of speech is plenty.
 
     Parameters
     ----------
     files
-        Recordings of that speaker alone, or folders of them.
+        Recordings, or folders of them. Unless the options narrow it, all their speech must be that speaker's.
+    channel
+        Take only this one, counted from 1.
+    time
+        Take only this range, such as 12.5-40 or 1:30-2:10. It may be repeated.
+    result
+        Who spoke when in the recording, as our JSON or as RTTM, to take only one speaker.
+    speaker
+        That speaker, such as speaker_2.
     """
-    paths = [job.path or sys.stdin.buffer for job in find_jobs(files)]
-    if not paths:
+    if not (jobs := find_jobs(files)):
         raise ValueError("give a name and one or more recordings")
-    (store := Voices(voices, prior)).add(name, paths)
+    for job in jobs:
+        refuse_terminal(job)
+        if job.path and job.path.suffix.lower() in (".json", ".rttm"):
+            raise ValueError(f"a result has no sound; give its recording, and --result {job.path}")
+    if speaker and not result:
+        raise ValueError("--speaker needs the --result that has that speaker")
+    (store := Voices(voices, prior)).add(
+        name,
+        [job.path or sys.stdin.buffer for job in jobs],
+        channel=channel,
+        spans=list(map(_span, time)) if time else None,
+        result=saved_result(result, jobs[0].name) if result else None,
+        speaker=speaker,
+    )
     note(f"{tidy_name(name)} is enrolled with {store.seconds()[tidy_name(name)]:.0f} s of speech")

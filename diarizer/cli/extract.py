@@ -39,7 +39,7 @@ def _paths(folder: Path, name: str, speakers: Sequence[str]) -> dict[str, Path]:
     return paths
 
 
-def _saved(path: Path, name: str) -> Diarization:
+def saved_result(path: Path, name: str) -> Diarization:
     results = Diarization.load_all(path)
     return results[0] if len(results) == 1 else Diarization.load(path, name)
 
@@ -84,7 +84,9 @@ def extract(
 
     sources = [job.path or sys.stdin.buffer for job in jobs]
     with opened(sources, name=None) if len(jobs) > 1 else opened(sources[0], name=jobs[0].name) as given:
-        found = _saved(result, given.name) if result else Pipeline().run(given.recording, name=given.name)
+        found = (
+            saved_result(result, given.name) if result else Pipeline().run(given.recording, name=given.name)
+        )
         speakers = list(dict.fromkeys(speaker or found.speakers))
         check_speakers(found, speakers)
         if not speakers:

@@ -7,19 +7,22 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from diarizer.cli.common import PriorFile, Scheduler, VoicesFolder, Workers, exit_if_failed
+from diarizer.cli.common import PriorFile, Scheduler, Threshold, VoicesFolder, Workers, exit_if_failed
 from diarizer.corpus.batch import Batch
 from diarizer.corpus.destination import ResultFolder
 from diarizer.corpus.jobs import Job, as_file, find_jobs
 from diarizer.output.console import print_text
 from diarizer.output.formats import spreadsheet_cell
-from diarizer.recognition.speakers import THRESHOLD, Recognizer
+from diarizer.recognition.speakers import Recognizer
 from diarizer.recognition.store import Voices, identify_with, tidy_name
+from diarizer.settings import check_channel, check_threshold
 
 
-def _verdict(recognizer: Recognizer, claim: str | None, threshold: float, job: Job) -> str:
+def _verdict(
+    recognizer: Recognizer, claim: str | None, threshold: float | None, channel: int | None, job: Job
+) -> str:
     with as_file(job) as path:
-        name, score = identify_with(recognizer, path, claim, threshold)
+        name, score = identify_with(recognizer, path, claim, threshold, channel=channel)
     return f"{spreadsheet_cell(name or 'unknown')}\t{score:.3f}"
 
 
@@ -28,7 +31,8 @@ def identify(
     voices: VoicesFolder,
     closed_set: bool = False,
     claim: str | None = None,
-    threshold: float = THRESHOLD,
+    threshold: Threshold = None,
+    channel: int | None = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     prior: PriorFile = None,
     jobs: Workers = None,
@@ -46,8 +50,8 @@ def identify(
         Always name the best voice.
     claim
         Verify this name: print it, or `unknown`.
-    threshold
-        The least score that gets a name.
+    channel
+        The one to use, counted from 1. By default they are mixed.
     output
         A folder that also gets each recording's line, as NAME.tsv.
     """
@@ -55,6 +59,8 @@ def identify(
         raise ValueError("give one or more recordings")
     if closed_set and claim:
         raise ValueError("--closed-set would accept any claim")
+    check_threshold(threshold)
+    check_channel(channel)
     claim = None if claim is None else tidy_name(claim)
     recognizer = Voices(voices, prior).recognizer(claim)
     recordings = find_jobs(files)
@@ -71,5 +77,5 @@ def identify(
         if folder:
             folder.write(job.name, line)
 
-    work = partial(_verdict, recognizer, claim, -inf if closed_set else threshold)
+    work = partial(_verdict, recognizer, claim, -inf if closed_set else threshold, channel)
     exit_if_failed(batch.run(work, deliver), len(recordings))

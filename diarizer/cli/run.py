@@ -17,6 +17,7 @@ from diarizer.cli.common import (
     Outputs,
     PriorFile,
     Scheduler,
+    Threshold,
     Workers,
     exit_if_failed,
     summarise,
@@ -30,6 +31,7 @@ from diarizer.output.pictures import clock
 from diarizer.pipeline import Pipeline
 from diarizer.progress import Progress
 from diarizer.settings import Channels, Method, SegmenterName, Settings
+from diarizer.text import printable
 from gmmspec import BackendName
 
 
@@ -102,6 +104,7 @@ def run(
     segmenter_model: Path | None = None,
     method: Method | None = None,
     voices: Path | None = None,
+    threshold: Threshold = None,
     prior: PriorFile = None,
     backend: BackendName = "auto",
     jobs: Workers = None,
@@ -175,6 +178,7 @@ def run(
         array=array,
         prior=prior,
         voices=voices,
+        threshold=threshold,
         transcript=transcript,
         transcribe=transcribe,
         model=model,
@@ -204,6 +208,9 @@ def run(
             note(f"no speech found in {job.path or 'standard input'}")
         elif summary_only or is_watched:
             summarise(result, on_stderr=not summary_only)
+        elif result.scores and "json" not in destination.formats:
+            matches = (f"{printable(name)} scores {score:.1f}" for name, score in result.scores.items())
+            note(f"{job.name}: {', '.join(matches)}")
 
     if tracks:
         work = partial(_diarize_tracks, pipeline, track_paths, show_progress=is_watched)

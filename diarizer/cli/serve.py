@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from diarizer.cli.common import DEFAULT_PORT, Positive, PriorFile, Token, require_aiohttp
+from diarizer.cli.common import DEFAULT_PORT, Positive, PriorFile, Threshold, Token, require_aiohttp
 from diarizer.output.console import note
 from diarizer.settings import Settings
 from gmmspec import BackendName
@@ -17,6 +17,7 @@ def serve(
     port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = DEFAULT_PORT,
     token: Token = None,
     voices: Path | None = None,
+    threshold: Threshold = None,
     prior: PriorFile = None,
     max_streams: Annotated[int, Positive] = 200,
     max_batch: Annotated[int, Positive] = 32,
@@ -75,6 +76,7 @@ def serve(
     settings = Settings(
         prior=prior and prior.absolute(),
         voices=voices and voices.absolute(),
+        threshold=threshold,
         backend=backend,
         transcribe=transcribe,
         model=model,

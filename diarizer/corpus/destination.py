@@ -84,6 +84,10 @@ class Destination:
         elif path:
             check_output(path, inputs)
 
+    def lacks(self, name: str) -> bool:
+        """Whether it has no file for this recording, however old."""
+        return self.folder is None or not self.folder.file_of(name).exists()
+
     def add(self, result: Diarization) -> None:
         if self.folder:
             self.folder.write(result.name, render([result], self.format))
@@ -139,8 +143,14 @@ class Destinations:
         """Whether an earlier run wrote all that this one would. A file of all recordings needs each of them."""
         return all(each.folder is not None and each.folder.holds(job) for each in self._all)
 
+    def lacks(self, name: str) -> bool:
+        return any(each.lacks(name) for each in self._all)
+
     def add(self, result: Diarization) -> None:
         self._on_each(lambda destination: destination.add(result))
+
+    def add_where_lacking(self, result: Diarization) -> None:
+        self._on_each(lambda destination: destination.add(result) if destination.lacks(result.name) else None)
 
     def finish(self) -> None:
         self._on_each(Destination.finish)

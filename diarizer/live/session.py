@@ -15,7 +15,7 @@ from diarizer.live.review import Review, Snapshot
 from diarizer.live.tracker import Tracker
 from diarizer.output.diarization import Diarization
 from diarizer.pipeline import Pipeline
-from diarizer.recognition.speakers import THRESHOLD
+from diarizer.recognition.scorers import Scored
 from diarizer.segmentation.turns import labelled_turns, pause_within_turn
 from gmmspec import Array, compiling_at_once
 
@@ -45,6 +45,7 @@ class Session:
         self._tracker = Tracker(pipeline.prior.voice.spread, pipeline.settings.backend)
         self._reported, self._last = 0, LiveTurn(0, 0, "", None, 0)
         self._spoken: Counter[int] = Counter()  # Frames for each label.
+        self._scored: dict[int, Scored] = {}
         self._names: dict[int, str | None] = {}
         self._speakers: dict[str, str] = {}
         self._next_review = _LEAST_BETWEEN_REVIEWS
@@ -106,6 +107,9 @@ class Session:
             self._memory.drop_speech()
         else:
             labels, speech = self._memory.adopt(found, self._tracker.unused_labels), found.speech.copy()
+            # Labels that the review has dropped must not hold on to a name.
+            in_use = {int(turn.speaker) for turn in self._memory.turns()}
+            self._scored = {label: scored for label, scored in self._scored.items() if label in in_use}
             for label in np.unique(labels).tolist() if self.pipeline.recognizer else ():
                 speech[found.speech] = labels == label
                 self._recognise(label, speech)
@@ -120,9 +124,10 @@ class Session:
         return self._speakers.setdefault(label, f"speaker_{len(self._speakers) + 1}")
 
     def _recognise(self, label: int, speech: Array) -> None:
-        if self.pipeline.recognizer:
-            match = self.pipeline.recognizer.match(self._memory.spectrogram, speech, None, THRESHOLD)
-            self._names[label] = match.name
+        if recognizer := self.pipeline.recognizer:
+            self._scored[label] = recognizer.scored(self._memory.spectrogram, speech)
+            matches = recognizer.matches(self._scored, self.pipeline.settings.threshold)
+            self._names = {each: match.name for each, match in matches.items()}
 
     def _count_and_name(self, labels: Array) -> None:
         """A name is sought at first, and each time that a speaker's speech doubles, until there is plenty."""

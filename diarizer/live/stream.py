@@ -9,7 +9,7 @@ from diarizer.live.session import LiveTurn, Session, advance
 from diarizer.output.diarization import Diarization
 from diarizer.pipeline import Pipeline
 from diarizer.prior import Prior
-from diarizer.recognition.speakers import Recognizer
+from diarizer.recognition.store import KnownVoices
 from diarizer.settings import Settings
 from gmmspec import BackendName, one_blas_thread
 from gmmspec.files import FilePath
@@ -22,6 +22,7 @@ class Stream:
         sample_rate: Of the samples that `feed` will get, in hertz.
         channels: How many they have. They are mixed.
         voices: A folder of enrolled voices.
+        threshold: The least score that gets one of their names.
         prior: A file that `diarize train` wrote.
         backend: Where the mixtures run.
     """
@@ -31,12 +32,15 @@ class Stream:
         sample_rate: float = RATE,
         channels: int = 1,
         *,
-        voices: FilePath | Recognizer | None = None,
+        voices: KnownVoices | None = None,
+        threshold: float | None = None,
         prior: FilePath | Prior | None = None,
         backend: BackendName = "auto",
     ) -> None:
         self._converter = Converter(sample_rate, channels)
-        self._session = Session(Pipeline(Settings(backend=backend), prior=prior, voices=voices))
+        self._session = Session(
+            Pipeline(Settings(threshold=threshold, backend=backend), prior=prior, voices=voices)
+        )
         self._result: Diarization | None = None
 
     @one_blas_thread()

@@ -7,7 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any, Self
 
-from diarizer.audio.inputs import Given, opened
+from diarizer.audio.inputs import Given
+from diarizer.channels.again import sound_of
 from diarizer.editing import exclusive, merged, reassigned, renamed, with_utterance_reassigned, word_by_word
 from diarizer.output.extraction import write_speakers
 from diarizer.output.formats import format_of, render
@@ -15,6 +16,9 @@ from diarizer.output.pictures import timeline_svg
 from diarizer.output.saved import read_results
 from diarizer.output.statistics import SpeakerStatistics, statistics_of
 from diarizer.output.tables import Rows, columns_of
+from diarizer.prior import Prior, as_prior
+from diarizer.recognition.embeddings import Embedding
+from diarizer.recognition.results import embeddings_in
 from diarizer.result import Result, Turn, Utterance, warn
 from diarizer.transcripts.annotations import id_of
 from diarizer.transcripts.attribution import attribute
@@ -133,16 +137,24 @@ class Diarization(Result):
             keep_timing: Put silence where the speaker does not talk, in place of cutting that out.
             skip_overlap: Leave out where somebody else talks on the same channel.
         """
-        result = self
-        if recording is None:
-            if self.sound is None:
-                raise ValueError(
-                    f"the result does not know where the sound of {self.name} is; give the recording"
-                )
-            recording, channel, sample_rate = (*self.sound, None, None)[:3]
-            result = replace(self, channels=dict.fromkeys(self.speakers, channel)) if channel else self
-        with opened(recording, sample_rate) as given:
+        with sound_of(self, recording, sample_rate) as (result, given):
             write_speakers(result, given, {speaker: Path(path)}, keep_timing, skip_overlap)
+
+    def embeddings(
+        self,
+        recording: Given | None = None,
+        *,
+        sample_rate: float | None = None,
+        prior: FilePath | Prior | None = None,
+    ) -> dict[str, Embedding]:
+        """Each speaker's voice, for `diarizer.compare`. The sound is read again.
+
+        Args:
+            recording: As for `extract`.
+            sample_rate: Of an array of samples.
+            prior: A file that `diarize train` wrote.
+        """
+        return embeddings_in(self, self.speakers, recording, sample_rate, as_prior(prior))
 
     def statistics(self) -> list[SpeakerStatistics]:
         """The rows of `diarize stats`: one for each speaker."""

@@ -30,6 +30,8 @@ def as_document(result: Result) -> dict[str, object]:
     }
     if result.channels is not None:
         document["channels"] = dict(result.channels)
+    if result.scores is not None:
+        document["scores"] = dict(result.scores)
     document["turns"] = list(map(vars, result))
     if result.transcript is not None:
         document["transcript"] = list(map(utterance_entry, result.transcript))
@@ -83,11 +85,14 @@ def from_document(document: object) -> Result:
     if (version := _number(document, "version")) > _VERSION:
         raise ValueError(f"it has format version {version:g}; upgrade gmmspec to read it")
     turns = tuple(sorted(map(_turn, _list(document, "turns")), key=lambda turn: turn.start))
-    transcript = channels = None
+    transcript = channels = scores = None
     if document.get("transcript") is not None:
         transcript = tuple(map(_utterance, _list(document, "transcript")))
     if document.get("channels") is not None:
         listed = _field(document, "channels", dict, "an object")
         channels = {speaker: int(_number(listed, speaker)) for speaker in listed}
+    if document.get("scores") is not None:
+        listed = _field(document, "scores", dict, "an object")
+        scores = {name: float(_field(listed, name, int | float, "a number")) for name in listed}
     name, duration = _text(document, "recording"), _number(document, "duration")
-    return Result(turns, name, duration, transcript, channels=channels)
+    return Result(turns, name, duration, transcript, channels=channels, scores=scores)

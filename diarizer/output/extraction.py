@@ -13,9 +13,10 @@ from diarizer.audio.parts import SoundTracks, TrackFiles
 from diarizer.audio.reader import channel_of, tracks_of
 from diarizer.audio.spans import Span, spans_in
 from diarizer.audio.wav import wav_writer
+from diarizer.channels.again import warn_if_of_another_recording
 from diarizer.channels.survey import as_diarized
 from diarizer.editing import check_speakers
-from diarizer.result import Result, Turn, joined, warn
+from diarizer.result import Result, Turn, joined
 from gmmspec import Array
 from gmmspec.files import atomic_write
 
@@ -71,15 +72,6 @@ class _Output:
             self.add(np.zeros((min(length - self._length, _SILENCE_AT_ONCE), 1), np.float32))
 
 
-def _warn_if_of_another_recording(result: Result, name: str, seconds: float) -> None:
-    # RTTM has no duration, so a result from it ends with its last turn.
-    is_known = result.duration != max((turn.end for turn in result), default=0)
-    if result.duration > seconds + 1 or (is_known and result.duration < seconds - 1):
-        warn(f"the result is of {result.duration:.1f} s of sound, but {name} ends at {seconds:.1f} s")
-    if name != result.name and sorted(name.split("+")) == sorted(result.name.split("+")):
-        warn(f"the result is of the tracks {result.name}, but they were given as {name}")
-
-
 def write_speakers(
     result: Result, given: Input, paths: Mapping[str, Path], keep_timing: bool, skip_overlap: bool
 ) -> None:
@@ -120,4 +112,4 @@ def write_speakers(
             outputs[speaker].add(channel_of(sound, channel, recording)[:, None] if channel else sound)
         for output in outputs.values() if keep_timing else ():
             output.add_silence_until(length)
-    _warn_if_of_another_recording(result, given.name, length / rate)
+    warn_if_of_another_recording(result, given.name, length / rate)

@@ -21,7 +21,8 @@ def _lane(result: Result, speaker: str, cells: int) -> str:
 
 def show_summary(result: Result, console: Console) -> None:
     times, name = result.speaking_time(), printable(result.name)
-    speech, cells = sum(times.values()), max(10, min(console.width - (39 if result.channels else 28), 100))
+    beside = 28 + 11 * bool(result.channels) + 11 * bool(result.scores)
+    speech, cells = sum(times.values()), max(10, min(console.width - beside, 100))
     count = f"{len(times)} speaker{'s' * (len(times) != 1)}"
     console.print(
         Text.assemble((name, "bold"), f": {count}, {clock(speech)} of speech in {clock(result.duration)}")
@@ -35,6 +36,8 @@ def show_summary(result: Result, console: Console) -> None:
         label = Text(printable(speaker), colour)
         if channel := result.channel_of(speaker):
             label.append(f" channel {channel}", "dim")
+        if result.scores and speaker in result.scores:
+            label.append(f" score {result.scores[speaker]:.1f}", "dim")
         table.add_row(label, clock(seconds), f"{seconds / speech:.0%}", Text(lane, colour))
     table.add_row("", "", "", Text("0:00" + clock(result.duration).rjust(cells - 4), "dim"))
     console.print(table)

@@ -1,95 +1,109 @@
-"""Who is it: each enrolled voice is the prior's background mixture, adapted to that speaker."""
+"""Who is it: the enrolled name of one speaker, or those of all the speakers of a recording."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeVar
 
-import numpy as np
+from diarizer.features import Spectrogram
+from diarizer.features.views import speaker_frames
+from diarizer.prior import Prior, match_rule_of
+from diarizer.recognition.own_speech import own_speech
+from diarizer.recognition.scorers import WRONG_NAME_COST, CalibratedScorer, FrameScorer, Scored
+from diarizer.recognition.scores import least_score
+from diarizer.recognition.statistics import Enrolment, Statistics, statistics_of
+from diarizer.result import Turn, warn
+from gmmspec import Array
 
-from diarizer.features import FRAME_RATE, Spectrogram
-from diarizer.features.voice import mean_cepstrum, voice_features
-from diarizer.prior import Prior
-from diarizer.result import Turn
-from gmmspec import GMM, AdaptedModels, Array
+__all__ = ["THRESHOLD", "Enrolment", "Match", "Recognizer", "enrolment_of", "speaker_frames"]
 
-THRESHOLD = 0.35  # In nats per frame.
-_RELEVANCE = 20.0
-_CEPSTRA = 20  # Finer detail changes too much from one day's recording to another's.
-_SECTION = 60 * FRAME_RATE
-_MOST_FRAMES = 1200 * FRAME_RATE  # Of one recording. More is thinned, since it would add nothing.
-
-
-class Enrolment(NamedTuple):
-    """The sufficient statistics of some speech. They add up, so a voice can be added to."""
-
-    counts: Array
-    sums: Array
+Speaker = TypeVar("Speaker")
+THRESHOLD = least_score(1, WRONG_NAME_COST)  # The default where there is one candidate.
 
 
 class Match(NamedTuple):
     name: str | None  # None for a stranger.
-    score: float  # The mean log-likelihood ratio of the best, or of the claimed, voice.
-
-
-def speaker_frames(spectrogram: Spectrogram, speech: Array, background: GMM | None) -> Array:
-    """The features of the flagged frames, less the microphone's colouring.
-
-    A short clip's mean depends on what is said. The offset under which `background` is likeliest depends on it less.
-    """
-    wanted = speech & (np.cumsum(speech) % (speech.sum() // _MOST_FRAMES + 1) == 0)
-    offset, parts = mean_cepstrum(spectrogram, wanted), []
-    for first in range(0, len(wanted), _SECTION):
-        if (flags := wanted[first : first + _SECTION]).any():
-            parts.append(
-                voice_features(spectrogram, first, first + len(flags), offset).coarse(_CEPSTRA)[flags]
-            )
-    frames, cepstra = np.concatenate(parts), slice(1, 1 + _CEPSTRA)
-    if background is None:
-        return frames
-    for _ in range(3):
-        (counts, sums), precisions = (
-            background.statistics(frames[:: len(frames) // 3000 + 1]),
-            1 / background.covariances,
-        )
-        frames[:, cepstra] -= ((sums * precisions).sum(axis=0) / (counts @ precisions))[cepstra]
-    return frames
+    score: float  # The log-likelihood ratio of the best, or of the claimed, voice.
 
 
 def enrolment_of(spectrogram: Spectrogram, speech: Array, prior: Prior) -> Enrolment:
-    background = prior.universal_background
-    return Enrolment(*background.statistics(speaker_frames(spectrogram, speech, background)))
+    """The statistics of the wide view alone."""
+    return statistics_of(spectrogram, speech, [prior.universal_background])[0]
 
 
 class Recognizer:
-    """Scores speech against all enrolled voices at once."""
+    """Some enrolled voices. Where a method's `threshold` is None, it follows from the number of candidates."""
 
-    def __init__(self, voices: Mapping[str, Enrolment], prior: Prior) -> None:
+    def __init__(self, voices: Mapping[str, Statistics | Enrolment], prior: Prior) -> None:
         self.names, self.prior = list(voices), prior
-        self._models = AdaptedModels(
-            prior.universal_background,
-            [prior.universal_background.adapt_to(*each, _RELEVANCE) for each in voices.values()],
-        )
+        statistics = [[each] if isinstance(each, Enrolment) else each for each in voices.values()]
+        self._scorer: CalibratedScorer | FrameScorer
+        if rule := match_rule_of(prior):
+            self._scorer = CalibratedScorer(statistics, rule)
+        else:
+            self._scorer = FrameScorer(statistics, prior.universal_background)
+            warn(
+                "the prior has no match rule, so its scores are not calibrated and strangers on a like channel "
+                "get names; renew it with `diarize train --match-rule-only`"
+            )
+
+    @property
+    def threshold(self) -> float:
+        """The least score that gets one of the names, by default."""
+        return self._scorer.threshold(len(self.names))
+
+    def scored(self, spectrogram: Spectrogram, speech: Array) -> Scored:
+        """What `matches` takes of one speaker, from a flag for each of their frames."""
+        return self._scorer.score(spectrogram, speech)
 
     def scores(self, spectrogram: Spectrogram, speech: Array) -> Array:
         """One for each name."""
-        return self._models.log_likelihood_ratios(
-            speaker_frames(spectrogram, speech, self.prior.universal_background)
-        )
+        return self.scored(spectrogram, speech).scores
 
-    def match(self, spectrogram: Spectrogram, speech: Array, claim: str | None, threshold: float) -> Match:
+    def match(
+        self,
+        spectrogram: Spectrogram,
+        speech: Array,
+        claim: str | None = None,
+        threshold: float | None = None,
+    ) -> Match:
         scores = self.scores(spectrogram, speech)
         best = int(scores.argmax()) if claim is None else self.names.index(claim)
+        if threshold is None:
+            threshold = self.threshold if claim is None else self._scorer.threshold(1)
         return Match(self.names[best] if scores[best] >= threshold else None, float(scores[best]))
 
+    def scored_speakers(
+        self, spectrogram: Spectrogram, turns: tuple[Turn, ...], detected: Array | None = None
+    ) -> dict[str, Scored]:
+        """Those of one channel or of a mix. `detected` flags its frames of speech."""
+        speakers = own_speech(turns, len(spectrogram), detected)
+        return {speaker: self.scored(spectrogram, speech) for speaker, speech in speakers if speech.any()}
+
+    def matches(
+        self,
+        speakers: Mapping[Speaker, Scored],
+        threshold: float | None = None,
+        channel_of: Callable[[Speaker], int | None] = lambda _: None,
+    ) -> dict[Speaker, Match]:
+        """For those speakers of one recording who get a name.
+
+        A name goes to whoever scores best for it. Another gets it too only if the two are one voice on one channel.
+        """
+        threshold = self.threshold if threshold is None else threshold
+        found: dict[Speaker, Match] = {}
+        holders: dict[str, Speaker] = {}
+        for speaker, own in sorted(speakers.items(), key=lambda each: -each[1].scores.max()):
+            name, score = self.names[own.scores.argmax()], float(own.scores.max())
+            if score < threshold:
+                break
+            holder = holders.setdefault(name, speaker)
+            if holder == speaker or (
+                channel_of(holder) == channel_of(speaker)
+                and self._scorer.between(speakers[holder], own) >= max(threshold, THRESHOLD)
+            ):
+                found[speaker] = Match(name, score)
+        return found
+
     def names_for(self, spectrogram: Spectrogram, turns: tuple[Turn, ...]) -> dict[str, str]:
-        """The enrolled name of each speaker who has one. Two speakers can get the same."""
-        names, voices = {}, np.zeros(len(spectrogram), np.int8)
-        spans = [slice(round(turn.start * FRAME_RATE), round(turn.end * FRAME_RATE)) for turn in turns]
-        for span in spans:
-            voices[span] += 1
-        for speaker in dict.fromkeys(turn.speaker for turn in turns):
-            speech = np.zeros(len(spectrogram), bool)
-            for span in (span for span, turn in zip(spans, turns, strict=True) if turn.speaker == speaker):
-                speech[span] = voices[span] == 1
-            if speech.any() and (name := self.match(spectrogram, speech, None, THRESHOLD).name):
-                names[speaker] = name
-        return names
+        """The enrolled name of each speaker who has one."""
+        found = self.matches(self.scored_speakers(spectrogram, turns))
+        return {speaker: name for speaker, (name, _) in found.items() if name}

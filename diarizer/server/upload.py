@@ -119,7 +119,13 @@ def _settings(query: Mapping[str, str], servers: Settings) -> Settings:
             if not query[name].isdecimal():
                 raise ValueError(f"{name} must be a whole number, got {query[name]!r}")
             chosen[name] = int(query[name])
-    return Settings(prior=servers.prior, voices=servers.voices, backend=servers.backend, **chosen)
+    return Settings(
+        prior=servers.prior,
+        voices=servers.voices,
+        threshold=servers.threshold,
+        backend=servers.backend,
+        **chosen,
+    )
 
 
 def _order(service: Service, query: Mapping[str, str]) -> tuple[Order, WordOptions | None]:

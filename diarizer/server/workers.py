@@ -86,7 +86,7 @@ class Reviewers:
 
     def __init__(self, settings: Settings) -> None:
         # The prior goes by its path. Its arrays would fill the pipe, and block the server while a process starts.
-        settings = replace(settings, voices=None)  # A review names nobody.
+        settings = replace(settings, voices=None, threshold=None)  # A review names nobody.
         self.count, self.busy = min(default_threads(), _MOST_REVIEWERS), 0
         self._processes = Processes(self.count, partial(_start_reviewer, settings))
 

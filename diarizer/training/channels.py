@@ -15,9 +15,9 @@ _MU = 255  # Of G.711.
 _CODECS = [("mp3", "libmp3lame", 16, 48), ("ogg", "libopus", 8, 24), ("ipod", "aac", 16, 40)]
 
 
-def telephone(rng: np.random.Generator, sound: Array) -> Array:
-    """Band-limited, sampled at 8 kHz in 8 bits of mu-law, and brought back to 16 kHz at the same level."""
-    band = [rng.uniform(80, 320), rng.uniform(3300, 3900)]
+def telephone(rng: np.random.Generator, sound: Array, band: tuple[float, float] | None = None) -> Array:
+    """Limited to this band or a random one, sampled at 8 kHz in 8 bits of mu-law, and brought back to 16 kHz."""
+    band = band or (rng.uniform(80, 320), rng.uniform(3300, 3900))
     band_pass = signal.butter(4, band, "bandpass", fs=RATE // 2, output="sos")
     narrow = signal.sosfilt(band_pass, signal.resample_poly(sound, 1, 2)).astype(np.float32)
     full_scale = np.float32(narrow.std() * rng.uniform(6, 30) + 1e-12)

@@ -15,6 +15,7 @@ from diarizer.training.channels import telephone
 from gmmspec import GMM, Array
 
 SPEEDS = (90, 100, 110)  # Each counts as another speaker.
+DISTANCES = (0, 0.5, 1)  # Of the three microphones of `simulate.near_and_far`.
 _SHAPES, _PITCHES, _RANK = 40, 64, 300
 # A recording loses its mean cepstrum, and its speakers keep most of theirs. The training speakers are
 # alone in their recordings, so they lose only this share.
@@ -33,6 +34,12 @@ class Take(NamedTuple):
     spectrogram: Spectrogram
     speech: Array
     is_telephone: bool = False
+    distance: float = 0
+
+    @property
+    def source(self) -> int:
+        """The number of the recording that it was made from."""
+        return self.speaker // len(SPEEDS)
 
 
 def simulate_takes(speech: Sequence[Array], rng: np.random.Generator) -> list[Take]:
@@ -47,7 +54,8 @@ def simulate_takes(speech: Sequence[Array], rng: np.random.Generator) -> list[Ta
             sound = simulate.at_speed(talk[start : start + _MOST_SECONDS * RATE], speed)
             flags, rooms = simulate.audible(sound), list(simulate.near_and_far(rng, sound))
             if flags.sum() >= 2 * _PIECE:
-                takes += [Take(speaker, Spectrogram([heard]), flags) for heard in rooms]
+                for distance, heard in zip(DISTANCES, rooms, strict=True):
+                    takes.append(Take(speaker, Spectrogram([heard]), flags, distance=distance))
                 takes.append(Take(speaker, Spectrogram([telephone(rng, rooms[0])]), flags, is_telephone=True))
     return takes
 
@@ -61,7 +69,7 @@ def train_voice_space(takes: list[Take]) -> tuple[VoiceSpace, Array]:
     offsets = _MEAN_SHARE * own_means + (1 - _MEAN_SHARE) * usual_in_channel
 
     def features(index: int, wanted: slice) -> VoiceFeatures:
-        _, spectrogram, speech, _ = takes[index]
+        spectrogram, speech = takes[index].spectrogram, takes[index].speech
         frames = np.flatnonzero(speech)[wanted]
         found = voice_features(spectrogram, 0, len(spectrogram), offsets[index])
         return VoiceFeatures(found.spectral[frames], found.ripple[frames])

@@ -1,7 +1,7 @@
 """The prior's file.
 
 The stored samples were trained on the example, with few components and its bass turned down. That of version 3 has the
-models of version 2, with rules that were fitted on other voices.
+models of version 2, with rules that were fitted on other voices. That of version 4 adds a match rule.
 """
 
 import shutil
@@ -20,18 +20,18 @@ STORED = Path(__file__).parents[1] / "stored"
 SHIPPED = Path(diarizer.__file__).with_name("prior.npz")
 
 
-def test_the_shipped_prior_is_small_credited_and_of_format_3():
+def test_the_shipped_prior_is_small_credited_and_of_format_4():
     assert SHIPPED.stat().st_size < 5_000_000
     assert "LibriSpeech" in Prior.load().credit
     # When the format changes, add a sample of the new version to tests/stored.
-    assert np.load(SHIPPED)["version"] == 3
+    assert np.load(SHIPPED)["version"] == 4
 
 
 def test_the_shipped_prior_keeps_the_voices_of_the_first_release():
     assert Prior.load().digest == "5f9dd57ba14bbe8469962faa"
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_every_version_opens_whole(version, tmp_path):
     stored = dict(np.load(path := STORED / f"prior-{version}.npz"))
     assert stored.pop("version") == version
@@ -43,10 +43,11 @@ def test_every_version_opens_whole(version, tmp_path):
         if array.dtype.kind == "f":
             np.testing.assert_allclose(again[name], array, rtol=1e-6, err_msg=name)
         else:
-            assert again[name] == array
+            np.testing.assert_array_equal(again[name], array, err_msg=name)
     prior = Prior.load(tmp_path / "again.npz")
     assert (prior.usual_cepstrum is None) == (version == 1)
     assert (prior.speech_rule is None) == (version < 3)
+    assert (prior.match_rule is None) == (version < 4)
     assert len(diarizer.diarize(EXAMPLE, prior=path, speakers=3).speakers) == 3
 
 
@@ -65,7 +66,7 @@ def test_an_old_prior_keeps_its_merge_rule(version, tmp_path):
 
 def test_a_copy_of_the_first_shipped_prior_gets_its_usual_cepstrum(tmp_path):
     """It is known by its universal background, which today's still has."""
-    added = ("merge_rule.", "speech_rule.", "usual")
+    added = ("merge_rule.", "speech_rule.", "match_rule.", "usual")
     arrays = {name: array for name, array in np.load(SHIPPED).items() if not name.startswith(added)}
     np.savez(tmp_path / "old.npz", **arrays | {"version": 1})
     expected = np.array([11.9, 1.1, 4.2, -0.4, -0.4, -1.0, -0.7] + [-0.2] * 25, np.float32)
@@ -77,7 +78,8 @@ def test_a_voice_enrolled_under_a_prior_of_format_1_outlives_its_upgrade(tmp_pat
     Prior.load(STORED / "prior-1.npz").save(tmp_path / "upgraded.npz")
     clip = np.convolve(sound_of(EXAMPLE)[35 * 16_000 : 44 * 16_000], [1, -0.8])
     for prior in (STORED / "prior-1.npz", tmp_path / "upgraded.npz"):
-        match = diarizer.Voices(tmp_path, prior).identify(clip, sample_rate=16_000)
+        with pytest.warns(diarizer.DiarizationWarning, match="not calibrated"):
+            match = diarizer.Voices(tmp_path, prior).identify(clip, sample_rate=16_000)
         assert match == ("John", pytest.approx(0.657, abs=0.005))
 
 
@@ -99,6 +101,9 @@ def test_the_merge_rule_is_the_priors():
         (3, {"merge_rule.bend_weights": np.ones(2)}),
         (3, {"merge_rule.sharpness": np.inf}),
         (3, {"merge_rule.sharpness": "sharp"}),
+        (4, {"match_rule.weights": np.ones(3)}),
+        (4, {"match_rule.narrow.cohort": None}),
+        (4, {"match_rule.wide.basis": np.ones((2, 2), np.int8)}),
     ],
 )
 def test_a_damaged_prior_is_refused(tmp_path, version, damage):

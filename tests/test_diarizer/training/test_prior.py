@@ -72,3 +72,24 @@ def test_the_usual_cepstrum_is_that_of_the_training_speech(tmp_path):
     assert np.linalg.norm(own.usual_cepstrum - mean) < np.linalg.norm(shipped.usual_cepstrum - mean) / 2
     assert own.speech_rule == shipped.speech_rule  # There were no conversations to fit it to.
     assert own.digest != shipped.digest
+    assert own.match_rule.identity != shipped.match_rule.identity
+    np.testing.assert_array_equal(own.match_rule.weights, shipped.match_rule.weights)
+
+
+@pytest.mark.slow
+def test_renewing_the_match_rule_keeps_the_enrolled_voices_and_all_else(shared, tmp_path):
+    for name, paths in (("speech", "background/1[0-2]*"), ("known", "voices/12[12]*")):
+        (tmp_path / name).mkdir()
+        for path in (shared / "data").glob(paths):
+            soundfile.write(tmp_path / name / f"{path.stem}.flac", sound_of(path)[: 14 * RATE], RATE)
+    lines = [sound_of(EXAMPLE)[start * RATE :][: 9 * RATE] for start in (12, 35, 1)]
+    diarizer.Voices(tmp_path / "voices").add("John", lines[0], RATE)
+    options = ["--match-rule-only", "--known-voices", tmp_path / "known", "-o", tmp_path / "own"]
+    done = command("diarize", "train", tmp_path / "speech", *options)
+    assert done.returncode == 0, done.stderr
+
+    own, shipped = Prior.load(tmp_path / "own"), Prior.load()
+    assert (own.digest, own.speech_rule, own.credit) == (shipped.digest, shipped.speech_rule, shipped.credit)
+    assert not np.allclose(own.match_rule.weights, shipped.match_rule.weights)
+    voices = diarizer.Voices(tmp_path / "voices", own)
+    assert [voices.identify(line, sample_rate=RATE).name for line in lines[1:]] == ["John", None]

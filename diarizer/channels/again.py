@@ -1,0 +1,40 @@
+"""Going back from a result to its sound."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from diarizer.audio.inputs import Given, Input, opened
+from diarizer.result import Result, warn
+
+
+def on_channel(result: Result, channel: int | None) -> Result:
+    """With every speaker on this one, if one is given."""
+    return replace(result, channels=dict.fromkeys(result.speakers, channel)) if channel else result
+
+
+@contextmanager
+def sound_of(
+    result: Result, recording: Given | None, sample_rate: float | None
+) -> Iterator[tuple[Result, Input]]:
+    """The recording, or else the one that the result remembers. If that was one channel, its speakers are put on it."""
+    if recording is None:
+        if result.sound is None:
+            raise ValueError(
+                f"the result does not know where the sound of {result.name} is; give the recording"
+            )
+        recording, channel, sample_rate = (*result.sound, None, None)[:3]
+        with opened(recording, sample_rate, result.name) as given:
+            yield on_channel(result, channel), given
+    else:
+        with opened(recording, sample_rate) as given:
+            yield result, given
+
+
+def warn_if_of_another_recording(result: Result, name: str, seconds: float) -> None:
+    # RTTM has no duration, so a result from it ends with its last turn.
+    is_known = result.duration != max((turn.end for turn in result), default=0)
+    if result.duration > seconds + 1 or (is_known and result.duration < seconds - 1):
+        warn(f"the result is of {result.duration:.1f} s of sound, but {name} ends at {seconds:.1f} s")
+    if name != result.name and sorted(name.split("+")) == sorted(result.name.split("+")):
+        warn(f"the result is of the tracks {result.name}, but they were given as {name}")
