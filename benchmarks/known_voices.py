@@ -186,6 +186,21 @@ def report_linking(folds, prior):
     print_table(["Channels", "Speakers", "Pairs of one person", "Precision", "Recall"], rows)
 
 
+def report_strangers_in_meetings():
+    """Nothing in the shipped rule was fitted on these. They are of one corpus, so they share rooms and microphones."""
+    speakers = [
+        (name, embedding)
+        for path in sorted((DATA / "real").glob("ami_*.flac"))
+        for name, embedding in diarizer.Diarization.load(path.with_suffix(".rttm")).embeddings(path).items()
+        if embedding.seconds >= 3
+    ]
+    scores = np.array([diarizer.compare(a[1], b[1]) for a, b in combinations(speakers, 2) if a[0] != b[0]])
+    passed = np.mean(scores >= least_score(1, WRONG_NAME_COST))
+    print(
+        f"\n{len(scores)} pairs of strangers in meetings: {passed:.1%} pass, and the best scores {scores.max():.1f}"
+    )
+
+
 def report_many(folds, readers, others):
     """The readers are tested against some of the `others`. As known voices, each is enrolled in place of one."""
     rows = []
@@ -228,6 +243,7 @@ def measure(sides_folder):
     report_naming(folds, readers, sides, voice_clips.digit_clips(shipped))
     report_short_clips(folds, readers)
     report_linking(folds, shipped)
+    report_strangers_in_meetings()
 
     # So many voices are found only among those of the training, which must then do without them.
     paths = [path for path in sound_files(DATA / "background") if len(voice_clips.sound_of(path)) >= 6 * RATE]

@@ -45,7 +45,10 @@ def _named(
     for features, flags, side in zip(parts, speech, sides, strict=True):
         own = tuple(turn for turn in result if result.channel_of(turn.speaker) == side.channel)
         scored |= stages.recognizer.scored_speakers(features.spectrogram, own, flags)
-    return named(result, stages.recognizer.matches(scored, stages.settings.threshold, result.channel_of))
+    settings = stages.settings
+    return named(
+        result, stages.recognizer.matches(scored, settings.threshold, result.channel_of, settings.fewest)
+    )
 
 
 def _mix_in_place_of(layout: Layout, speech: list[Array], shared: float, most: float) -> Recording | None:

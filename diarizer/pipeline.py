@@ -125,7 +125,10 @@ class Pipeline(Stages):
             warn_if_too_few(result, speech, self.settings.fewest)
             if self.recognizer and spectrogram:
                 scored = self.recognizer.scored_speakers(spectrogram, result.turns, speech)
-                result = named(result, self.recognizer.matches(scored, self.settings.threshold))
+                matches = self.recognizer.matches(
+                    scored, self.settings.threshold, fewest=self.settings.fewest
+                )
+                result = named(result, matches)
         return result
 
     def _with_words(self, result: Diarization) -> Diarization:

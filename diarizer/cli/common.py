@@ -22,7 +22,7 @@ Scheduler = Annotated[str | None, Parameter(help="Likewise, but join the Dask sc
 VoicesFolder = Annotated[Path, Parameter(help="The folder of enrolled voices.")]
 Threshold = Annotated[
     float | None,
-    Parameter(help="The least score that gets a name. By default 2.3 for one voice, and more for many."),
+    Parameter(help="The least score that gets a name. By default 1.6 for one voice, and more for many."),
 ]
 Token = Annotated[str | None, Parameter(env_var="DIARIZE_TOKEN", help="The secret that clients must give.")]
 Outputs = Annotated[

@@ -21,7 +21,10 @@ def _seconds(clock: str) -> float:
 def _span(text: str) -> tuple[float, float]:
     if not (match := re.fullmatch(rf"\s*({_TIME})\s*[-\u2013]\s*({_TIME})\s*", text)):
         raise ValueError(f"give a time range as START-END, such as 12.5-40 or 1:30-2:10; got {text!r}")
-    return _seconds(match[1]), _seconds(match[2])
+    start, end = _seconds(match[1]), _seconds(match[2])
+    if end <= start:
+        raise ValueError(f"a time range cannot run from {match[1]} to {match[2]}")
+    return start, end
 
 
 def enroll(

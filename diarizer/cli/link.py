@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -85,6 +86,14 @@ def _for_reading(appearances: Appearances) -> str:
     return "".join(lines)
 
 
+def _count_stale(names: list[str], destinations: Destinations) -> int:
+    """Those that have just got their labels, and had a result before. It may hold somebody's work, so it stays."""
+    stale = [paths for name in names if (paths := destinations.files_of(name))]
+    for path in chain(*stale):
+        note(f"{path} was there already, and lacks the new labels; remove it, and run this again")
+    return len(stale)
+
+
 def _write_results(linked: LinkedFolder, recordings: dict[str, Job], destinations: Destinations) -> None:
     """Those that are there already stay, since people may have corrected them."""
     for key, entry in linked.entries.items():
@@ -158,12 +167,17 @@ def link(
             [job for key, job in recordings.items() if not linked.holds(key)], None, jobs, scheduler
         )
         failures += batch.run(work, lambda job, heard: linked.add(keys[job.name], *heard))
-        linked.link({key: job.name for key, job in recordings.items() if linked.holds(key)}, threshold)
+        new = linked.link({key: job.name for key, job in recordings.items() if linked.holds(key)}, threshold)
+
+        if kept := len(recordings.keys() & linked.entries.keys()) - len(new):
+            note(f"{kept} of these recordings were linked before, and keep their speakers and labels")
 
         appearances = _appearances(list(linked.entries.values()))
         if output:
             inputs = {job.path for job in found if job.path}
-            _write_results(linked, recordings, Destinations(output, format, "json", True, inputs))
+            destinations = Destinations(output, format, "json", True, inputs)
+            failures += _count_stale([linked.entries[key].name for key in new], destinations)
+            _write_results(linked, recordings, destinations)
             write_file(folder / "people.csv", _as_csv(appearances))
     print_text(_for_reading(appearances) if sys.stdout.isatty() else _as_csv(appearances))
     if not output and sys.stdout.isatty():

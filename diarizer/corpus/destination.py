@@ -146,6 +146,10 @@ class Destinations:
     def lacks(self, name: str) -> bool:
         return any(each.lacks(name) for each in self._all)
 
+    def files_of(self, name: str) -> list[Path]:
+        """Those that the folders have for this recording."""
+        return [each.folder.file_of(name) for each in self._all if each.folder and not each.lacks(name)]
+
     def add(self, result: Diarization) -> None:
         self._on_each(lambda destination: destination.add(result))
 

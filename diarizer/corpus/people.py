@@ -21,6 +21,15 @@ def link(
     """
     check_threshold(threshold)
     by_key, prior = {str(number): result for number, result in enumerate(results)}, as_prior(prior)
+    for result in by_key.values():
+        if not isinstance(result, Diarization):
+            raise TypeError(
+                f"link takes a list of what diarize returns, but one is a {type(result).__name__}"
+            )
+        if result and result.sound is None:
+            raise ValueError(
+                f"the result {result.name} does not know its sound; diarize it from a path or an array"
+            )
     speakers = [(key, speaker) for key, result in by_key.items() for speaker in result.speakers]
     heard = (
         one_speaker(key, speaker, embedding)

@@ -15,7 +15,9 @@ from diarizer.live.review import Review, Snapshot
 from diarizer.live.tracker import Tracker
 from diarizer.output.diarization import Diarization
 from diarizer.pipeline import Pipeline
+from diarizer.recognition.results import best_scores
 from diarizer.recognition.scorers import Scored
+from diarizer.recognition.speakers import Match
 from diarizer.segmentation.turns import labelled_turns, pause_within_turn
 from gmmspec import Array, compiling_at_once
 
@@ -46,7 +48,7 @@ class Session:
         self._reported, self._last = 0, LiveTurn(0, 0, "", None, 0)
         self._spoken: Counter[int] = Counter()  # Frames for each label.
         self._scored: dict[int, Scored] = {}
-        self._names: dict[int, str | None] = {}
+        self._matches: dict[int, Match] = {}
         self._speakers: dict[str, str] = {}
         self._next_review = _LEAST_BETWEEN_REVIEWS
 
@@ -114,10 +116,14 @@ class Session:
                 speech[found.speech] = labels == label
                 self._recognise(label, speech)
         turns = (
-            replace(t, speaker=self._names.get(int(t.speaker)) or self._speaker(t.speaker))
+            replace(t, speaker=self._name(t.speaker) or self._speaker(t.speaker))
             for t in self._memory.turns()
         )
-        return Diarization(tuple(turns), "stream", self.seconds)
+        scores = best_scores(self._matches.values()) if self.pipeline.recognizer else None
+        return Diarization(tuple(turns), "stream", self.seconds, scores=scores)
+
+    def _name(self, label: str) -> str | None:
+        return match.name if (match := self._matches.get(int(label))) else None
 
     def _speaker(self, label: str) -> str:
         """Numbered as they are first reported, since many labels never are."""
@@ -126,8 +132,7 @@ class Session:
     def _recognise(self, label: int, speech: Array) -> None:
         if recognizer := self.pipeline.recognizer:
             self._scored[label] = recognizer.scored(self._memory.spectrogram, speech)
-            matches = recognizer.matches(self._scored, self.pipeline.settings.threshold)
-            self._names = {each: match.name for each, match in matches.items()}
+            self._matches = recognizer.matches(self._scored, self.pipeline.settings.threshold)
 
     def _count_and_name(self, labels: Array) -> None:
         """A name is sought at first, and each time that a speaker's speech doubles, until there is plenty."""
@@ -154,7 +159,7 @@ class Session:
         self._count_and_name(labels)
         turns = []
         for turn in labelled_turns(frames, labels, confidences, FRAME_RATE, self._pause):
-            speaker, name = self._speaker(turn.speaker), self._names.get(int(turn.speaker))
+            speaker, name = self._speaker(turn.speaker), self._name(turn.speaker)
             goes_on = speaker == self._last.speaker and turn.start - self._last.end < self._pause
             start = self._last.end if goes_on else turn.start
             self._last = LiveTurn(start, turn.end, speaker, name, turn.confidence)

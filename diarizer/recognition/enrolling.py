@@ -54,10 +54,13 @@ def selected_speech(
             spectrogram = Spectrogram(read_audio(given.recording, channel, given.sample_rate))
         speech = find_speech(spectrogram, prior)
     else:
-        speakers = [_speaker_meant(result, speaker)]
-        [(_, spectrogram, speech)] = speech_in_result(
-            on_channel(result, channel), speakers, recording, sample_rate, prior
-        )
+        speaker = _speaker_meant(result, speaker)
+        if channel and (own := result.channel_of(speaker)) not in (None, channel):
+            raise ValueError(f"{speaker} is on channel {own} of {result.name}, not on channel {channel}")
+        if not result.channel_of(speaker):
+            result = on_channel(result, channel)
+        [(_, spectrogram, speech)] = speech_in_result(result, [speaker], recording, sample_rate, prior)
+        speech &= find_speech(spectrogram, prior)  # The result may be of another channel or recording.
     if spans is not None:
         speech &= known_speech(spans, label, len(speech))
     if not speech.any():

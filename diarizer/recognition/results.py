@@ -1,6 +1,6 @@
 """The voices of a result's speakers: their statistics, their embeddings and their enrolled names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from diarizer.audio.inputs import Given
@@ -32,10 +32,12 @@ def embeddings_in(
     return dict(zip(speakers, embed(statistics, required_match_rule(prior)), strict=True))
 
 
+def best_scores(matches: Iterable[Match]) -> dict[str, float]:
+    """For each name."""
+    return {name: round(score, 2) for name, score in sorted(matches, key=lambda match: match.score) if name}
+
+
 def named(result: AnyResult, matches: Mapping[str, Match]) -> AnyResult:
-    """With the names of the speakers who have a match, and the best score for each name."""
-    ascending = sorted(matches.values(), key=lambda match: match.score)
+    """With the names of the speakers who have a match, and their scores."""
     names = {speaker: name for speaker, (name, _) in matches.items() if name}
-    return replace(
-        renamed(result, names), scores={name: round(score, 2) for name, score in ascending if name}
-    )
+    return replace(renamed(result, names), scores=best_scores(matches.values()))

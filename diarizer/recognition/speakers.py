@@ -17,6 +17,8 @@ __all__ = ["THRESHOLD", "Enrolment", "Match", "Recognizer", "enrolment_of", "spe
 
 Speaker = TypeVar("Speaker")
 THRESHOLD = least_score(1, WRONG_NAME_COST)  # The default where there is one candidate.
+# Strangers in one recording share its room and its microphone, and can score up to about 7 against each other.
+_ONE_VOICE = 12
 
 
 class Match(NamedTuple):
@@ -83,25 +85,30 @@ class Recognizer:
         speakers: Mapping[Speaker, Scored],
         threshold: float | None = None,
         channel_of: Callable[[Speaker], int | None] = lambda _: None,
+        fewest: int = 1,
     ) -> dict[Speaker, Match]:
         """For those speakers of one recording who get a name.
 
-        A name goes to whoever scores best for it. Another gets it too only if the two are one voice on one channel.
+        A name goes to whoever scores best for it. Another gets it too only if the two are one voice on one channel,
+        and if that leaves the `fewest` speakers that there can be.
         """
         threshold = self.threshold if threshold is None else threshold
         found: dict[Speaker, Match] = {}
         holders: dict[str, Speaker] = {}
+        spare = max(len(speakers) - fewest, 0)
         for speaker, own in sorted(speakers.items(), key=lambda each: -each[1].scores.max()):
             name, score = self.names[own.scores.argmax()], float(own.scores.max())
             if score < threshold:
                 break
             holder = holders.setdefault(name, speaker)
-            if holder == speaker or (
-                channel_of(holder) == channel_of(speaker)
-                and self._scorer.between(speakers[holder], own) >= max(threshold, THRESHOLD)
-            ):
+            if holder == speaker:
                 found[speaker] = Match(name, score)
+            elif spare and channel_of(holder) == channel_of(speaker) and self._are_one(speakers[holder], own):
+                found[speaker], spare = Match(name, score), spare - 1
         return found
+
+    def _are_one(self, a: Scored, b: Scored) -> bool:
+        return self._scorer.between(a, b) >= _ONE_VOICE
 
     def names_for(self, spectrogram: Spectrogram, turns: tuple[Turn, ...]) -> dict[str, str]:
         """The enrolled name of each speaker who has one."""

@@ -107,9 +107,27 @@ def test_two_speakers_share_a_name_only_if_they_are_one_voice(voices):
         "John",
         "speaker_3",
     ]
-    split = talk(("john", 2), ("john", 3))
-    assert len(diarizer.diarize(split, sample_rate=RATE, speakers=2).speakers) == 2
-    assert diarizer.diarize(split, sample_rate=RATE, speakers=2, voices=voices).speakers == ["John"]
+    split = Spectrogram([talk(("john", 3), ("john", 4))])
+    scored = voices.recognizer().scored_speakers(split, (Turn(0, 10.7, "a"), Turn(10.7, 21, "b")))
+    assert [len(voices.recognizer().matches(scored, fewest=fewest)) for fewest in (1, 2)] == [2, 1]
+
+
+def test_a_stranger_in_the_same_room_is_not_merged_with_a_known_voice(shared, tmp_path):
+    meeting = shared / "data" / "real" / "ami_ES2004a_948s.flac"
+    Voices(tmp_path).add(
+        "Ann", meeting, result=Diarization.load(meeting.with_suffix(".rttm")), speaker="FEE016"
+    )
+    plain, named = diarizer.diarize(meeting), diarizer.diarize(meeting, voices=tmp_path)
+    assert "Ann" in named.speakers
+    assert list(named.speaking_time().values()) == list(plain.speaking_time().values())
+
+
+def test_a_speaker_is_enrolled_only_from_their_own_channel(tmp_path):
+    stereo = np.column_stack([lines_of("john")[0], 0 * lines_of("john")[0]])
+    result = Diarization((Turn(0, 8, "a"),), "talk", len(stereo) / RATE)
+    for channels, cause in (({"a": 1}, "is on channel 1"), (None, "no speech")):
+        with pytest.raises(ValueError, match=cause):
+            Voices(tmp_path).add("John", stereo, RATE, result=replace(result, channels=channels), channel=2)
 
 
 def test_a_name_stays_on_one_channel(voices):
@@ -122,7 +140,7 @@ def test_a_name_stays_on_one_channel(voices):
 def test_a_stream_gives_a_name_to_one_speaker(voices):
     stream = diarizer.Stream(voices=voices, threshold=-999)
     stream.feed(talk(("ljspeech", 0), ("john", 2), ("ljspeech", 1), ("john", 3)))
-    assert stream.finish().speakers == ["speaker_1", "John"]
+    assert (stream.finish().speakers, list(stream.finish().scores)) == (["speaker_1", "John"], ["John"])
 
 
 def test_one_recording_needs_no_list(tmp_path):

@@ -91,6 +91,21 @@ def test_in_python_and_two_speakers_of_one_recording_differ():
     assert (first, sorted(second)) == (["person_1", "person_2"], ["person_1", "person_3"])
     assert diarizer.link(results, threshold=999)[1].speakers == ["person_3", "person_4"]
     assert diarizer.link([]) == []
+    with pytest.raises(TypeError, match="what diarize returns"):
+        diarizer.link([EXAMPLE])
+
+
+def test_an_earlier_result_is_neither_lost_nor_passed_off_as_linked(tmp_path):
+    (stale := write(tmp_path, "b") / "b.json").write_text("somebody's work")
+    done = command("diarize", "link", tmp_path, "-o", tmp_path)
+    assert (done.returncode, "lacks the new labels" in done.stderr, stale.read_text()) == (
+        1,
+        True,
+        "somebody's work",
+    )
+    stale.unlink()
+    assert "linked before" in command("diarize", "link", tmp_path, "-o", tmp_path).stderr
+    assert Diarization.load(stale).speakers == ["person_1", "person_2"]
 
 
 @pytest.mark.parametrize("seed", range(3))
