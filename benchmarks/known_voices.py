@@ -26,7 +26,7 @@ from diarizer.recognition.scorers import WRONG_NAME_COST
 from diarizer.recognition.scores import least_score, line_of, profiles_of, scores_between
 from diarizer.training.clips import known_clips, known_voice_files, simulated_clips
 from diarizer.training.match_space import train_spaces
-from diarizer.training.match_weights import fitted_weights, trials_among
+from diarizer.training.match_weights import fitted_weights, kinds_of_trials
 from diarizer.training.prior import takes_of
 from diarizer.transcripts.annotations import read_rttm
 from gmmspec import compiling_at_once
@@ -39,7 +39,7 @@ class Folds:
 
     def __init__(self, spaces, folders):
         """`folders` has the clips of each folder of known voices."""
-        kinds, self.rules = [trials_among(clips, spaces) for clips in folders], []
+        kinds, self.rules = kinds_of_trials(folders, spaces), []
         dealt = [list(enumerate(sorted(set(people_in(clips))))) for clips in folders]
         for groups in combinations(range(GROUPS), 2):
             people = {person for own in dealt for index, person in own if index % GROUPS in groups}
@@ -189,16 +189,23 @@ def report_linking(folds, prior):
 def report_strangers_in_meetings():
     """Nothing in the shipped rule was fitted on these. They are of one corpus, so they share rooms and microphones."""
     speakers = [
-        (name, embedding)
+        (name, path, embedding)
         for path in sorted((DATA / "real").glob("ami_*.flac"))
         for name, embedding in diarizer.Diarization.load(path.with_suffix(".rttm")).embeddings(path).items()
         if embedding.seconds >= 3
     ]
-    scores = np.array([diarizer.compare(a[1], b[1]) for a, b in combinations(speakers, 2) if a[0] != b[0]])
-    passed = np.mean(scores >= least_score(1, WRONG_NAME_COST))
-    print(
-        f"\n{len(scores)} pairs of strangers in meetings: {passed:.1%} pass, and the best scores {scores.max():.1f}"
-    )
+    pairs, rows = [(a, b) for a, b in combinations(speakers, 2) if a[0] != b[0]], []
+    for label, is_one in (("one clip", True), ("two clips", False)):
+        scores = np.array([diarizer.compare(a[2], b[2]) for a, b in pairs if (a[1] == b[1]) == is_one])
+        rows.append(
+            [
+                label,
+                str(len(scores)),
+                *shares(scores >= least_score(1, WRONG_NAME_COST)),
+                f"{scores.max():.1f}",
+            ]
+        )
+    print_table(["Strangers in", "Pairs", "Pass as one", "Best score"], rows)
 
 
 def report_many(folds, readers, others):
@@ -245,7 +252,8 @@ def measure(sides_folder):
     report_linking(folds, shipped)
     report_strangers_in_meetings()
 
-    # So many voices are found only among those of the training, which must then do without them.
+    # So many voices are found only among those of the training, so the spaces must do without them.
+    # The background mixtures have still heard them.
     paths = [path for path in sound_files(DATA / "background") if len(voice_clips.sound_of(path)) >= 6 * RATE]
     folds = Folds(
         train_spaces([clip for clip in simulated if int(clip.recording) >= MANY], backgrounds), known

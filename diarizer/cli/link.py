@@ -7,7 +7,6 @@ from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -86,12 +85,17 @@ def _for_reading(appearances: Appearances) -> str:
     return "".join(lines)
 
 
-def _count_stale(names: list[str], destinations: Destinations) -> int:
-    """Those that have just got their labels, and had a result before. It may hold somebody's work, so it stays."""
-    stale = [paths for name in names if (paths := destinations.files_of(name))]
-    for path in chain(*stale):
-        note(f"{path} was there already, and lacks the new labels; remove it, and run this again")
-    return len(stale)
+def _without_clashes(
+    names: dict[str, str], linked: LinkedFolder, destinations: Destinations
+) -> dict[str, str]:
+    """A result that is there before its recording's labels lacks them. It may be somebody's work, so it must stay."""
+    ours, kept = {entry.name.casefold() for entry in linked.entries.values()}, {}
+    for key, name in names.items():
+        if name.casefold() not in ours and (paths := destinations.files_of(name)):
+            note(f"{name} is not linked, because {paths[0]} is in the way; remove it, or give another folder")
+        else:
+            kept[key] = name
+    return kept
 
 
 def _write_results(linked: LinkedFolder, recordings: dict[str, Job], destinations: Destinations) -> None:
@@ -167,16 +171,21 @@ def link(
             [job for key, job in recordings.items() if not linked.holds(key)], None, jobs, scheduler
         )
         failures += batch.run(work, lambda job, heard: linked.add(keys[job.name], *heard))
-        new = linked.link({key: job.name for key, job in recordings.items() if linked.holds(key)}, threshold)
-
-        if kept := len(recordings.keys() & linked.entries.keys()) - len(new):
-            note(f"{kept} of these recordings were linked before, and keep their speakers and labels")
+        if before := len(recordings.keys() & linked.entries.keys()):
+            note(f"{before} of these recordings were linked before, and keep their speakers and labels")
+        new = {
+            key: job.name
+            for key, job in recordings.items()
+            if linked.holds(key) and key not in linked.entries
+        }
+        destinations = Destinations(
+            str(folder), format, "json", True, {job.path for job in found if job.path}
+        )
+        linked.link(free := _without_clashes(new, linked, destinations), threshold)
+        failures += len(new) - len(free)
 
         appearances = _appearances(list(linked.entries.values()))
         if output:
-            inputs = {job.path for job in found if job.path}
-            destinations = Destinations(output, format, "json", True, inputs)
-            failures += _count_stale([linked.entries[key].name for key in new], destinations)
             _write_results(linked, recordings, destinations)
             write_file(folder / "people.csv", _as_csv(appearances))
     print_text(_for_reading(appearances) if sys.stdout.isatty() else _as_csv(appearances))

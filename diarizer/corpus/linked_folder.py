@@ -116,10 +116,10 @@ class LinkedFolder:
             if not left[label]:
                 yield begun.pop(label)
 
-    def link(self, names: Mapping[str, str], threshold: float | None) -> list[str]:
-        """Label the recordings with these keys, which have been added. Returns those that had no labels before."""
+    def link(self, names: Mapping[str, str], threshold: float | None) -> None:
+        """Label the recordings with these keys, which have been added. Those that have labels keep them."""
         if not (new := [key for key in names if key not in self.entries]):
-            return []
+            return
         talk_times = {key: self._read(key)[0].speaking_time() for key in new}
         order = [(key, speaker) for key in new for speaker in talk_times[key]]
         speakers = len(order) + sum(len(each.labels) for each in self.entries.values())
@@ -134,7 +134,6 @@ class LinkedFolder:
             taken_names.add(self.entries[key].name.casefold())
         arrays = {"recordings": json.dumps(self.entries).encode(), "taken": self._taken, "prior": self._prior}
         save_arrays(self._folder / "labels.npz", _LABELS_FORMAT, _VERSION, arrays)
-        return new
 
 
 def _free_name(name: str, taken: Container[str]) -> str:

@@ -103,18 +103,17 @@ class Session:
         self._tracker.relearn(
             blocks, labels[firsts], self._memory.reported[frames[firsts]], embed(again, self.pipeline.prior)
         )
+        self._free_names()
 
     def conclude(self, found: Review | None) -> Diarization:
         if found is None:
             self._memory.drop_speech()
         else:
             labels, speech = self._memory.adopt(found, self._tracker.unused_labels), found.speech.copy()
-            # Labels that the review has dropped must not hold on to a name.
-            in_use = {int(turn.speaker) for turn in self._memory.turns()}
-            self._scored = {label: scored for label, scored in self._scored.items() if label in in_use}
             for label in np.unique(labels).tolist() if self.pipeline.recognizer else ():
                 speech[found.speech] = labels == label
                 self._recognise(label, speech)
+        self._free_names()
         turns = (
             replace(t, speaker=self._name(t.speaker) or self._speaker(t.speaker))
             for t in self._memory.turns()
@@ -132,6 +131,13 @@ class Session:
     def _recognise(self, label: int, speech: Array) -> None:
         if recognizer := self.pipeline.recognizer:
             self._scored[label] = recognizer.scored(self._memory.spectrogram, speech)
+            self._matches = recognizer.matches(self._scored, self.pipeline.settings.threshold)
+
+    def _free_names(self) -> None:
+        """A label that a review has dropped must not keep its name from the speaker who it really was."""
+        if recognizer := self.pipeline.recognizer:
+            in_use = {int(turn.speaker) for turn in self._memory.turns()}
+            self._scored = {label: scored for label, scored in self._scored.items() if label in in_use}
             self._matches = recognizer.matches(self._scored, self.pipeline.settings.threshold)
 
     def _count_and_name(self, labels: Array) -> None:

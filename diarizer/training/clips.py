@@ -30,6 +30,7 @@ class Clip(NamedTuple):
     statistics: Statistics
     is_narrow: bool = False
     distance: float = 0  # As that of a `Take`. It is known only for a simulation.
+    is_simulated: bool = False
 
 
 def beginning_of(path: Path, samples: int) -> Array:
@@ -95,7 +96,12 @@ def known_clips(
             for seconds in sorted({min(length, speech.sum() / FRAME_RATE) for length in _LENGTHS} - {0}):
                 part = _part_of(speech, seconds, rng)
                 yield Clip(
-                    person, str(path), statistics_of(spectrogram, part, backgrounds), is_narrow, distance
+                    person,
+                    str(path),
+                    statistics_of(spectrogram, part, backgrounds),
+                    is_narrow,
+                    distance,
+                    heard is not sound,
                 )
 
 
@@ -106,4 +112,11 @@ def simulated_clips(
     for take in takes:
         half = _part_of(take.speech, take.speech.sum() / FRAME_RATE / 2, rng)
         statistics = statistics_of(take.spectrogram, half, backgrounds)
-        yield Clip(str(take.speaker), str(take.source), statistics, take.is_telephone, take.distance)
+        yield Clip(
+            str(take.speaker),
+            str(take.source),
+            statistics,
+            take.is_telephone,
+            take.distance,
+            is_simulated=True,
+        )

@@ -10,7 +10,7 @@ from diarizer.match_rule import MatchRule
 from diarizer.prior import Prior, as_prior, required_match_rule
 from diarizer.training.clips import known_clips, simulated_clips
 from diarizer.training.match_space import train_other_backgrounds, train_spaces
-from diarizer.training.match_weights import fitted_weights, trials_among
+from diarizer.training.match_weights import fitted_weights, kinds_of_trials
 from diarizer.training.voice_space import Take
 
 
@@ -36,7 +36,7 @@ def train_match_rule(
     )
     spaces = train_spaces(list(simulated_clips(takes, backgrounds, rng)), backgrounds)
     announce("calibrating the match rule")
-    kinds = [
-        trials_among(list(known_clips(files, prior, backgrounds, rng)), spaces) for files in known_voices
-    ]
+    kinds = kinds_of_trials(
+        [list(known_clips(files, prior, backgrounds, rng)) for files in known_voices], spaces
+    )
     return replace(spaces, weights=fitted_weights(kinds, start=required_match_rule(as_prior(None)).weights))

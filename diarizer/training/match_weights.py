@@ -72,6 +72,13 @@ def trials_among(clips: Sequence[Clip], rule: MatchRule) -> Trials:
     return Trials(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def kinds_of_trials(folders: Sequence[Sequence[Clip]], rule: MatchRule) -> list[Trials]:
+    """One kind for each folder's clips. Where simulations outnumber the sound as it was recorded, that makes another."""
+    recorded = [[clip for clip in clips if not clip.is_simulated] for clips in folders]
+    outnumbered = [own for own, clips in zip(recorded, folders, strict=True) if len(own) < len(clips) / 2]
+    return [trials_among(clips, rule) for clips in (*folders, *outnumbered)]
+
+
 def _terms(trials: Trials, cues: int) -> Array:
     """(trials, terms): each of the first cues times each product of two traits, whichever side they are of."""
     products = trials.traits[:, 0, :, None] * trials.traits[:, 1, None, :]
@@ -124,7 +131,7 @@ def _fitted(kinds: Sequence[Trials], cues: int, start: Array) -> Array:
 
 
 def fitted_weights(kinds: Sequence[Trials], start: Array) -> Array:
-    """Those of a `MatchRule`, from the trials of each folder. Without any, they are the start."""
+    """Those of a `MatchRule`, from some kinds of trials. Without any, they are the start."""
     if not (kinds := [each for each in kinds if 0 < each.is_same.sum() < len(each.is_same)]):
         return start
     return np.array([_fitted(kinds, len(CUES), start[0]), _fitted(kinds, CUES.index("wide") + 1, start[1])])

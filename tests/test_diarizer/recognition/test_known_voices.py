@@ -110,6 +110,8 @@ def test_two_speakers_share_a_name_only_if_they_are_one_voice(voices):
     split = Spectrogram([talk(("john", 3), ("john", 4))])
     scored = voices.recognizer().scored_speakers(split, (Turn(0, 10.7, "a"), Turn(10.7, 21, "b")))
     assert [len(voices.recognizer().matches(scored, fewest=fewest)) for fewest in (1, 2)] == [2, 1]
+    long = talk(*(("john", line) for line in (0, 1, 3, 4)))
+    assert len(diarizer.diarize(long, sample_rate=RATE, speakers=2, voices=voices).speakers) == 2
 
 
 def test_a_stranger_in_the_same_room_is_not_merged_with_a_known_voice(shared, tmp_path):
@@ -131,7 +133,7 @@ def test_a_speaker_is_enrolled_only_from_their_own_channel(tmp_path):
 
 
 def test_a_name_stays_on_one_channel(voices):
-    first, second = lines_of("john")[2:4]
+    first, second = lines_of("john")[3:5]
     stereo = np.column_stack([np.pad(first, (0, len(second))), np.pad(second, (len(first), 0))])
     found = diarizer.diarize(stereo, sample_rate=RATE, voices=voices)
     assert (len(found.speakers), found.speakers.count("John")) == (2, 1)

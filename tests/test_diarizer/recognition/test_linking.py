@@ -97,14 +97,15 @@ def test_in_python_and_two_speakers_of_one_recording_differ():
 
 def test_an_earlier_result_is_neither_lost_nor_passed_off_as_linked(tmp_path):
     (stale := write(tmp_path, "b") / "b.json").write_text("somebody's work")
-    done = command("diarize", "link", tmp_path, "-o", tmp_path)
-    assert (done.returncode, "lacks the new labels" in done.stderr, stale.read_text()) == (
-        1,
-        True,
-        "somebody's work",
-    )
+    for _ in range(2):
+        done = command("diarize", "link", tmp_path, "-o", tmp_path)
+        assert (done.returncode, "in the way" in done.stderr, stale.read_text()) == (
+            1,
+            True,
+            "somebody's work",
+        )
     stale.unlink()
-    assert "linked before" in command("diarize", "link", tmp_path, "-o", tmp_path).stderr
+    assert command("diarize", "link", tmp_path, "-o", tmp_path).returncode == 0
     assert Diarization.load(stale).speakers == ["person_1", "person_2"]
 
 
