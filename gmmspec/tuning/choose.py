@@ -86,7 +86,9 @@ def rank(
     sound = [v for v in space if all(c.seconds.get(v.name) != inf for c in exact)]
     where = "at this key" if exact else f"at the nearest key, {nearest[0].problem}"
     all_were_tried = all(any(v.name in c.seconds or v.name in unsuited for c in exact) for v in space)
-    return Choice(tuple(sorted(sound, key=regret)), where, all_were_tried)
+    # Tiny problems can tie to the nanosecond. The name then decides, as it does in what the tuner prints.
+    ranking = sorted(sound, key=lambda variant: (regret(variant), variant.name if all_were_tried else ""))
+    return Choice(tuple(ranking), where, all_were_tried)
 
 
 @cache
