@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Set
+from collections.abc import Container, Set
+from itertools import count
 from pathlib import Path
 
 from gmmspec.files import FilePath
@@ -57,3 +58,9 @@ def one_line(text: str, unwanted: Set[str] = CONTROLS) -> str:
 def printable(text: str) -> str:
     """For display. Nothing takes the place of what is dropped, since a soft hyphen or a joiner stands inside a word."""
     return without_controls(text, _UNPRINTABLE, replacement="")
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """The name, or else the first of NAME-2, NAME-3 and so on that is not `taken`. Those are case-folded."""
+    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    return next(each for each in names if each.casefold() not in taken)

@@ -17,6 +17,7 @@ from diarizer.output.diarization import Diarization
 from diarizer.output.extraction import check_suffix, write_speakers
 from diarizer.output.formats import spreadsheet_cell
 from diarizer.pipeline import Pipeline
+from diarizer.text import free_name
 
 _LONGEST_NAME = 100  # Bytes. A file's name has two of them, and must stay below 255.
 
@@ -27,13 +28,9 @@ def _in_file_name(text: str) -> str:
 
 def _paths(folder: Path, name: str, speakers: Sequence[str]) -> dict[str, Path]:
     """Speakers whose names differ only in what a file's name cannot hold are numbered."""
-    paths, taken = {}, set()
+    paths, taken = {}, set[str]()
     for speaker in speakers:
-        stem = shortest = f"{_in_file_name(name)}_{_in_file_name(speaker)}"
-        number = 1
-        while stem.casefold() in taken:
-            number += 1
-            stem = f"{shortest}-{number}"
+        stem = free_name(f"{_in_file_name(name)}_{_in_file_name(speaker)}", taken)
         taken.add(stem.casefold())
         paths[speaker] = folder / f"{stem}.wav"
     return paths

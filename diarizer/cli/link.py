@@ -1,7 +1,5 @@
 """`diarize link`: the same label for the same person in every recording."""
 
-import csv
-import io
 import sys
 from collections import defaultdict
 from contextlib import ExitStack
@@ -24,7 +22,7 @@ from diarizer.corpus.jobs import Job, find_jobs
 from diarizer.corpus.linked_folder import Entry, LinkedFolder, key_of
 from diarizer.output.console import note, print_text
 from diarizer.output.diarization import Diarization
-from diarizer.output.formats import Format, spreadsheet_cell
+from diarizer.output.formats import Format, delimited
 from diarizer.output.pictures import clock
 from diarizer.pipeline import Pipeline
 from diarizer.recognition.results import statistics_in
@@ -69,11 +67,8 @@ def _appearances(entries: list[Entry]) -> Appearances:
 
 
 def _as_csv(appearances: Appearances) -> str:
-    writer = csv.writer(output := io.StringIO(), lineterminator="\n")
-    writer.writerow(["person", "recording", "talk_time"])
-    for label, own in appearances.items():
-        writer.writerows([label, spreadsheet_cell(name), seconds] for name, seconds in own.items())
-    return output.getvalue()
+    rows = ((label, name, seconds) for label, own in appearances.items() for name, seconds in own.items())
+    return delimited(["person", "recording", "talk_time"], rows)
 
 
 def _for_reading(appearances: Appearances) -> str:

@@ -1,9 +1,7 @@
 """`diarize stats`: one table of who talks how much, for many recordings."""
 
-import csv
-import io
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +16,7 @@ from diarizer.corpus.destination import check_output, write_file
 from diarizer.corpus.jobs import find_jobs
 from diarizer.corpus.results import load_results, result_files
 from diarizer.output.console import print_text
-from diarizer.output.formats import spreadsheet_cell
+from diarizer.output.formats import delimited
 from diarizer.output.statistics import SpeakerStatistics
 from diarizer.pipeline import Pipeline
 from diarizer.text import printable
@@ -27,14 +25,6 @@ from diarizer.text import printable
 def _holds_sound(given: str) -> bool:
     path = Path(given)
     return not result_files(path) if path.is_dir() else is_sound_file(path)
-
-
-def _delimited(rows: Iterable[SpeakerStatistics], delimiter: str) -> str:
-    writer = csv.writer(output := io.StringIO(), delimiter=delimiter, lineterminator="\n")
-    writer.writerow(SpeakerStatistics._fields)
-    for row in rows:
-        writer.writerow([spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in row])
-    return output.getvalue()
 
 
 def _aligned(rows: Sequence[SpeakerStatistics]) -> str:
@@ -88,7 +78,10 @@ def stats(
 
     rows.sort(key=lambda row: row.recording)
     if rows and output:
-        write_file(output, _delimited(rows, "\t" if output.suffix.lower() == ".tsv" else ","))
+        write_file(
+            output,
+            delimited(SpeakerStatistics._fields, rows, "\t" if output.suffix.lower() == ".tsv" else ","),
+        )
     elif rows:
-        print_text(_aligned(rows) if sys.stdout.isatty() else _delimited(rows, ","))
+        print_text(_aligned(rows) if sys.stdout.isatty() else delimited(SpeakerStatistics._fields, rows, ","))
     exit_if_failed(failures, len(paths) + len(recordings))

@@ -6,9 +6,8 @@ It has a file for each recording, with its result and its speakers' statistics, 
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from diarizer.prior import Prior, required_match_rule
 from diarizer.recognition.embeddings import embed
 from diarizer.recognition.linking import Person, as_one, labels_of, one_speaker, people_among
 from diarizer.recognition.statistics import Backgrounds, Statistics
+from diarizer.text import free_name
 from gmmspec import Array
 from gmmspec.files import load_arrays, save_arrays
 
@@ -130,13 +130,8 @@ class LinkedFolder:
         taken_names = {entry.name.casefold() for entry in self.entries.values()}
         for key in new:
             own = {speaker: labels[key, speaker] for speaker in talk_times[key]}
-            self.entries[key] = Entry(_free_name(names[key], taken_names), own, talk_times[key])
+            # Recorders start their numbers anew, so a later recording can have the name of an earlier one.
+            self.entries[key] = Entry(free_name(names[key], taken_names), own, talk_times[key])
             taken_names.add(self.entries[key].name.casefold())
         arrays = {"recordings": json.dumps(self.entries).encode(), "taken": self._taken, "prior": self._prior}
         save_arrays(self._folder / "labels.npz", _LABELS_FORMAT, _VERSION, arrays)
-
-
-def _free_name(name: str, taken: Container[str]) -> str:
-    """Recorders start their numbers anew, so a later recording can have the name of an earlier one."""
-    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
-    return next(each for each in names if each.casefold() not in taken)

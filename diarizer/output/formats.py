@@ -21,6 +21,15 @@ def spreadsheet_cell(text: str) -> str:
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) and text != "-" else text
 
 
+def delimited(header: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ",") -> str:
+    """A table for a spreadsheet, in which text stays text."""
+    writer = csv.writer(output := io.StringIO(), delimiter=delimiter, lineterminator="\n")
+    writer.writerow(header)
+    for row in rows:
+        writer.writerow([spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in row])
+    return output.getvalue()
+
+
 def entries_of(result: Result) -> list[Utterance]:
     """What was said if that is known, and otherwise the turns."""
     if not result.transcript:
