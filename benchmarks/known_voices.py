@@ -10,7 +10,7 @@ With --sides it only writes the sides of the calls, which the shipped prior is c
 import argparse
 import tempfile
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -98,14 +98,15 @@ def call_outcomes(folds, sides, views):
     return [np.concatenate(each) for each in zip(*found, strict=True)]
 
 
+def unseen(clips):
+    return [clip for clip in clips if clip.person in voice_clips.unseen_readers()]
+
+
+TESTED = {"all readers": list, "unseen readers": unseen}
+
+
 def report_naming(folds, readers, sides, digits):
-    of = folds.outcomes
-
-    def unseen(clips):
-        """Nothing was chosen on the tests of every second reader."""
-        return [clip for clip in clips if clip.person in people_in(readers[60, "wide band"])[1::2]]
-
-    rows, wide = [], "wide band"
+    of, rows, wide = folds.outcomes, [], "wide band"
     for first, second in [
         (wide, wide),
         (wide, "telephone"),
@@ -133,23 +134,22 @@ def report_naming(folds, readers, sides, digits):
 
 def report_short_clips(folds, readers):
     rows, enrolled = [], readers[60, "wide band"]
-    for seconds in (1, 3, 5):
-        tests = readers[seconds, "wide band"]
+    for (who, choose), seconds in product(TESTED.items(), (1, 3, 5)):
+        tests = choose(readers[seconds, "wide band"])
         scores, is_own = folds.scores(tests, enrolled), people_in(tests)[:, None] == people_in(enrolled)
         ranked = is_own.ravel()[np.argsort(scores, axis=None)]
         equal_error = np.maximum(
             np.cumsum(ranked) / is_own.sum(), 1 - np.cumsum(~ranked) / (~is_own).sum()
         ).min()
         is_right = is_own[np.arange(len(tests)), scores.argmax(axis=1)]
-        rows.append([f"{seconds} s", *shares(is_right, equal_error, *folds.outcomes(tests, enrolled))])
+        rows.append([f"{seconds} s, {who}", *shares(is_right, equal_error, *folds.outcomes(tests, enrolled))])
     print_table(
         ["Clip", "Closed-set accuracy", "Equal error rate", "Strangers named", "Known voices missed"], rows
     )
 
 
-def true_people(result):
+def true_people(result, reference):
     """For each speaker, the person who talks most in their turns."""
-    [reference] = read_rttm(DATA / "calls" / f"{result.name}.rttm").values()
 
     def together(speaker, person):
         ours, theirs = (
@@ -164,9 +164,13 @@ def true_people(result):
 
 def report_linking(folds, prior):
     rows = []
-    for channels in (None, "mixed"):
-        results = [diarizer.diarize(path, channels=channels) for path in sound_files(DATA / "calls")]
-        people = np.concatenate(list(map(true_people, results)))
+    real = [
+        (path, None, *read_rttm(path.with_suffix(".rttm")).values()) for path in sound_files(DATA / "calls")
+    ]
+    made = [(sound, RATE, turns) for sound, turns in voice_clips.calls_of_unseen_readers(len(real))]
+    for (kind, calls), channels in product({"real": real, "unseen readers": made}.items(), (None, "mixed")):
+        results = [diarizer.diarize(sound, sample_rate=rate, channels=channels) for sound, rate, _ in calls]
+        people = np.concatenate(list(map(true_people, results, (turns for *_, turns in calls))))
         is_linked = np.zeros((len(people), len(people)), bool)
         for left_out, rule in folds.rules:
             linked = diarizer.link(results, prior=replace(prior, match_rule=rule))
@@ -177,13 +181,13 @@ def report_linking(folds, prior):
         is_linked, is_same = is_linked[upper], (people[:, None] == people)[upper]
         rows.append(
             [
-                channels or "apart",
+                f"{kind}, {channels or 'apart'}",
                 str(len(people)),
                 str(is_same.sum()),
                 *shares(is_same[is_linked], is_linked[is_same]),
             ]
         )
-    print_table(["Channels", "Speakers", "Pairs of one person", "Precision", "Recall"], rows)
+    print_table(["Calls", "Speakers", "Pairs of one person", "Precision", "Recall"], rows)
 
 
 def report_strangers_in_meetings():
@@ -211,7 +215,7 @@ def report_strangers_in_meetings():
 def report_many(folds, readers, others):
     """The readers are tested against some of the `others`. As known voices, each is enrolled in place of one."""
     rows = []
-    for channel in ("wide band", "telephone"):
+    for (who, choose), channel in product(TESTED.items(), ("wide band", "telephone")):
         for count in (5, MANY):
             named, missed, threshold = [], [], least_score(count, WRONG_NAME_COST)
             for number, own in enumerate(readers[30, channel]):
@@ -219,11 +223,11 @@ def report_many(folds, readers, others):
                     others[channel][index]
                     for index in np.random.default_rng(number).permutation(MANY)[:count]
                 ]
-                if tests := [clip for clip in readers[10, channel] if clip.person == own.person]:
+                if tests := [clip for clip in choose(readers[10, channel]) if clip.person == own.person]:
                     named += list(folds.scores(tests, enrolled).max(axis=1) >= threshold)
                     scores = folds.scores(tests, [own, *enrolled[1:]])
                     missed += list(scores[:, 0] < np.maximum(scores.max(axis=1), threshold))
-            rows.append([channel, str(count), *shares(named, missed)])
+            rows.append([f"{channel}, {who}", str(count), *shares(named, missed)])
     print_table(["Both on", "Enrolled", "Strangers named", "Known voices missed"], rows)
 
 

@@ -1,6 +1,7 @@
 """The clips that known_voices.py enrols and tests. Its telephone and its rooms are not those of the training."""
 
 from collections import defaultdict
+from functools import cache
 
 import numpy as np
 import pyroomacoustics
@@ -8,6 +9,7 @@ import soundfile
 from conversations import SHARED
 from scipy import signal
 
+from diarizer import Turn
 from diarizer.audio import RATE, read_audio
 from diarizer.features import Spectrogram
 from diarizer.recognition.statistics import statistics_of
@@ -60,18 +62,47 @@ def from_afar(sound, response, rng):
     return 0.05 * (heard / heard.std() + noise / noise.std() * 10 ** (-15 / 20))
 
 
+@cache
+def chapters_of_readers():
+    """The longest comes first."""
+    chapters = defaultdict(list)
+    for path in sorted((DATA / "voices").glob("*-*.opus"), key=lambda path: -path.stat().st_size):
+        chapters[path.stem.split("-")[0]].append(path)
+    return dict(sorted(chapters.items()))
+
+
+def unseen_readers():
+    """Nothing was chosen on the tests of every second reader."""
+    return list(chapters_of_readers())[1::2]
+
+
+def calls_of_unseen_readers(count):
+    """The stereo sound and the turns of calls in which two of them take three turns of 5 s each, from any chapter."""
+    rng, turn_length = np.random.default_rng(0), 5 * RATE
+    for _ in range(count):
+        sound, turns = np.zeros((6 * turn_length, 2)), []
+        for side, reader in enumerate(rng.choice(unseen_readers(), 2, replace=False).tolist()):
+            chapter = sound_of(rng.choice(chapters_of_readers()[reader]))
+            speech = on_the_telephone(
+                chapter[rng.integers(len(chapter) - 3 * turn_length) :][: 3 * turn_length]
+            )
+            for number, words in enumerate(np.split(0.05 * speech / speech.std(), 3)):
+                start = (2 * number + side) * turn_length
+                sound[start : start + turn_length, side] = words
+                turns.append(Turn(start / RATE, (start + turn_length) / RATE, reader))
+        yield sound + 3e-4 * rng.standard_normal(sound.shape), turns
+
+
 def reader_clips(prior):
     """By role and channel. A reader enrols the start of their longest chapter, and the tests are of the others."""
-    rng, chapters, clips = np.random.default_rng(0), defaultdict(list), defaultdict(list)
+    rng, clips = np.random.default_rng(0), defaultdict(list)
     rooms = [room_response(rng) for _ in range(ROOMS)]
     channels = {
         "wide band": lambda sound: sound,
         "telephone": on_the_telephone,
         "far room": lambda sound: from_afar(sound, rooms[rng.integers(ROOMS)], rng),
     }
-    for path in sorted((DATA / "voices").glob("*-*.opus"), key=lambda path: -path.stat().st_size):
-        chapters[path.stem.split("-")[0]].append(path)
-    for reader, paths in sorted(chapters.items()):
+    for reader, paths in chapters_of_readers().items():
         for path in paths:
             sound, is_first = sound_of(path), path == paths[0]
             for seconds in (30, 60) if is_first else (1, 3, 5, 10):

@@ -80,13 +80,11 @@ def _for_reading(appearances: Appearances) -> str:
     return "".join(lines)
 
 
-def _without_clashes(
-    names: dict[str, str], linked: LinkedFolder, destinations: Destinations
-) -> dict[str, str]:
+def _without_clashes(names: dict[str, str], destinations: Destinations) -> dict[str, str]:
     """A result that is there before its recording's labels lacks them. It may be somebody's work, so it must stay."""
-    ours, kept = {entry.name.casefold() for entry in linked.entries.values()}, {}
+    kept = {}
     for key, name in names.items():
-        if name.casefold() not in ours and (paths := destinations.files_of(name)):
+        if paths := destinations.files_of(name):
             note(f"{name} is not linked, because {paths[0]} is in the way; remove it, or give another folder")
         else:
             kept[key] = name
@@ -176,7 +174,7 @@ def link(
         destinations = Destinations(
             str(folder), format, "json", True, {job.path for job in found if job.path}
         )
-        linked.link(free := _without_clashes(new, linked, destinations), threshold)
+        linked.link(free := _without_clashes(linked.free_names(new), destinations), threshold)
         failures += len(new) - len(free)
 
         appearances = _appearances(list(linked.entries.values()))

@@ -116,6 +116,14 @@ class LinkedFolder:
             if not left[label]:
                 yield begun.pop(label)
 
+    def free_names(self, names: Mapping[str, str]) -> dict[str, str]:
+        """Recorders start their numbers anew, so a later recording can have the name of an earlier one."""
+        free, taken = {}, {entry.name.casefold() for entry in self.entries.values()}
+        for key, name in names.items():
+            free[key] = free_name(name, taken)
+            taken.add(free[key].casefold())
+        return free
+
     def link(self, names: Mapping[str, str], threshold: float | None) -> None:
         """Label the recordings with these keys, which have been added. Those that have labels keep them."""
         if not (new := [key for key in names if key not in self.entries]):
@@ -127,11 +135,8 @@ class LinkedFolder:
 
         labels = labels_of(people, order, self._taken)
         self._taken += sum(person.label is None for person in people)
-        taken_names = {entry.name.casefold() for entry in self.entries.values()}
-        for key in new:
+        for key, name in self.free_names({key: names[key] for key in new}).items():
             own = {speaker: labels[key, speaker] for speaker in talk_times[key]}
-            # Recorders start their numbers anew, so a later recording can have the name of an earlier one.
-            self.entries[key] = Entry(free_name(names[key], taken_names), own, talk_times[key])
-            taken_names.add(self.entries[key].name.casefold())
+            self.entries[key] = Entry(name, own, talk_times[key])
         arrays = {"recordings": json.dumps(self.entries).encode(), "taken": self._taken, "prior": self._prior}
         save_arrays(self._folder / "labels.npz", _LABELS_FORMAT, _VERSION, arrays)

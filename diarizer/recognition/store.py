@@ -1,6 +1,6 @@
 """Enrolled voices in a folder.
 
-Each enrolled recording is a file of its own that arrives by rename and is never changed. So no crash,
+Each enrolled recording is a file of its own that arrives whole, by rename. So no crash,
 and no second writer, can lose one. File names are digests, so any name is safe.
 """
 
@@ -89,13 +89,22 @@ class Voices:
     def __init__(self, folder: FilePath, prior: FilePath | Prior | None = None) -> None:
         self.folder, self._prior = Path(folder), as_prior(prior)
         self._backgrounds = Backgrounds(self._prior)
-        self._loaded: tuple[list[Path], Recognizer] | None = None
+        self._loaded: tuple[list[tuple[Path, int, int]], Recognizer] | None = None
 
     def _files(self, name: str | None = None) -> list[Path]:
         if not self.folder.is_dir():
             raise ValueError(f"{self.folder} is not a folder of enrolled voices")
         pattern = "*.voice" if name is None else f"{_digest(name.encode())}-*.voice"
         return sorted(path for path in self.folder.glob(pattern) if not path.name.startswith("."))
+
+    def _versions(self) -> list[tuple[Path, int, int]]:
+        """Enrolling the same speech again replaces its file, so a path alone does not say what it holds."""
+        versions = []
+        for path in self._files():
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                versions.append((path, status.st_mtime_ns, status.st_size))
+        return versions
 
     def _records(self, name: str | None = None) -> Iterator[tuple[Path, str, dict[str, Array]]]:
         for path in self._files(name):
@@ -183,7 +192,7 @@ class Voices:
 
     def recognizer(self, claim: str | None = None) -> Recognizer:
         """Of the voices as they are now. With `claim`, that name must be among them."""
-        if not (files := self._files()):
+        if not (files := self._versions()):
             raise ValueError(f"no voices are enrolled in {self.folder}")
         if self._loaded is None or self._loaded[0] != files:
             parts: dict[str, list[Statistics]] = {}

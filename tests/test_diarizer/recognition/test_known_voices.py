@@ -222,6 +222,17 @@ def test_voices_of_both_formats_add_up_and_outlive_other_views(tmp_path):
         assert [name_of(Voices(tmp_path, each), who) for who in ("john", "cori")] == ["John", None]
 
 
+def test_a_file_that_is_replaced_is_read_again(tmp_path):
+    shutil.copy(STORED / "voice-1.voice", path := tmp_path / "john.voice")
+    voices = Voices(tmp_path)
+    before = voices.recognizer()
+    assert voices.recognizer() is before
+    shutil.copy(STORED / "voice-2.voice", path)
+    clip = lines_of("john")[2]
+    assert voices.recognizer() is not before
+    assert voices.identify(clip, sample_rate=RATE) == Voices(tmp_path).identify(clip, sample_rate=RATE)
+
+
 def test_a_recognizer_from_the_statistics_of_the_first_release():
     prior = Prior.load()
     heard = [Spectrogram([line]) for line in (*lines_of("john")[:2], lines_of("cori")[0])]

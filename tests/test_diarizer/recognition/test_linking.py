@@ -109,6 +109,15 @@ def test_an_earlier_result_is_neither_lost_nor_passed_off_as_linked(tmp_path):
     assert Diarization.load(stale).speakers == ["person_1", "person_2"]
 
 
+def test_nor_is_one_under_the_number_that_a_namesake_gets(tmp_path):
+    out, folder = shutil.copytree(STORED / "linked-1", tmp_path / "out"), write(tmp_path / "series", "b")
+    (out / "b-2.json").write_text("somebody's work")
+    done = command("diarize", "link", folder, "-o", out)
+    assert (done.returncode, "b-2.json is in the way" in done.stderr) == (1, True)
+    assert "b-2" not in (out / "people.csv").read_text()
+    assert (out / "b-2.json").read_text() == "somebody's work"
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_made_up_people_are_found_in_any_batches_and_runs(seed, monkeypatch):
     """Scores are not calibrated for such voices, so the threshold is given."""
