@@ -1,7 +1,6 @@
 """Helpers that several test files share."""
 
 import os
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -11,7 +10,6 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-import pytest
 
 from gmmspec import GMM
 from gmmspec.tuning import choose
@@ -128,19 +126,6 @@ def command(name, *arguments, stdin=None, **changes):
     words = [Path(sys.executable).with_name(name), *map(str, arguments)]
     options = {"capture_output": True, "text": True, "timeout": 240, "stdin": stdin}
     return subprocess.run(words, env=environment(**changes), **options)
-
-
-@contextmanager
-def chromium(*flags):
-    from playwright.sync_api import sync_playwright
-
-    if not (path := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    quiet = ["gpu", "quic", "background-networking", "component-update", "sync"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--no-first-run", *(f"--disable-{each}" for each in quiet), *flags]
-        )
 
 
 def assert_refused(done, cause):

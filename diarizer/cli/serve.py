@@ -68,6 +68,7 @@ def serve(
     from diarizer.server.access import is_loopback
     from diarizer.server.service import Limits
 
+    token = token and token.strip()  # One that was pasted or read from a file often ends in white space.
     if not (token or is_loopback(host)):
         raise ValueError(
             f"others can reach {host or 'every address'}, so it needs a token: set DIARIZE_TOKEN or give --token"

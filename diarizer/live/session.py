@@ -175,7 +175,7 @@ class Session:
 
 @compiling_at_once()  # Or a compile would come in the middle of a stream, and not while the server warms up.
 def advance(streams: Sequence[Session]) -> list[list[LiveTurn]]:
-    """Take one step with each of these streams, which are ready and share their pipeline."""
+    """Take one step with each of these streams, which are ready and share their prior and backend."""
     pipeline = streams[0].pipeline
     new_blocks = step_together(
         [stream.front_end for stream in streams], pipeline.prior, pipeline.settings.backend

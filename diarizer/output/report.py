@@ -1,17 +1,21 @@
-"""One self-contained page with the sound, the timeline and the transcript."""
+"""One self-contained page with the sound, the result and the editor."""
 
 import base64
+import hashlib
 import io
+import json
 from importlib import resources
+from importlib.resources.abc import Traversable
 
 import av
 import jinja2
 
 from diarizer.audio import RATE, read_audio
 from diarizer.audio.samples import as_frame
-from diarizer.output.pictures import COLOURS, TICK_SECONDS
+from diarizer.output.pictures import COLOURS
 from diarizer.result import Result
 
+EDITOR = resources.files("diarizer.output") / "editor"
 _MOST_HOURS = 24  # Browsers refuse a page much larger than this makes it.
 
 
@@ -33,14 +37,39 @@ def _compressed_sound(result: Result) -> bytes:
     return output.getvalue()
 
 
+def _modules() -> dict[str, str]:
+    """The editor's scripts as an import map holds them. A module in a data URL has no folder, so they go by bare names."""
+    modules = {}
+    for name, source in scripts_in(EDITOR).items():
+        coded = base64.b64encode(source.replace('from "./', 'from "').encode()).decode()
+        modules[name] = f"data:text/javascript;base64,{coded}"
+    return modules
+
+
+def scripts_in(folder: Traversable) -> dict[str, str]:
+    files = sorted(
+        (file for file in folder.iterdir() if file.name.endswith(".js")), key=lambda file: file.name
+    )
+    return {file.name: file.read_text(encoding="utf-8") for file in files}
+
+
+def page_from(folder: Traversable, template: str, **values: object) -> str:
+    """The template may include the editor's markup and style."""
+    pages = jinja2.Environment(loader=jinja2.FileSystemLoader([str(folder), str(EDITOR)]), autoescape=True)
+    return pages.get_template(template).render(colours=COLOURS, **values)
+
+
 def report(result: Result, document: dict[str, object]) -> str:
     if result.duration > _MOST_HOURS * 3600:
         raise ValueError(f"a report holds at most {_MOST_HOURS} hours of sound; choose another format")
     sound = b"" if result.sound is None else _compressed_sound(result)
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(str(resources.files("diarizer.output"))), autoescape=True
-    )
-    data = {**document, "order": result.speakers, "colours": COLOURS, "tickSeconds": TICK_SECONDS}
-    return pages.get_template("report.html").render(
-        name=result.name, data=data, sound=base64.b64encode(sound).decode()
+    return page_from(
+        EDITOR,
+        "report.html",
+        name=result.name,
+        document=document,
+        # A browser keeps the edits under it, so they fit whatever file holds this very result.
+        identity=hashlib.sha256(json.dumps(document).encode()).hexdigest()[:32],
+        sound=base64.b64encode(sound).decode(),
+        modules=_modules(),
     )

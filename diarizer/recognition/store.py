@@ -97,6 +97,9 @@ class Voices:
         pattern = "*.voice" if name is None else f"{_digest(name.encode())}-*.voice"
         return sorted(path for path in self.folder.glob(pattern) if not path.name.startswith("."))
 
+    def is_empty(self) -> bool:
+        return not self._files()
+
     def _versions(self) -> list[tuple[Path, int, int]]:
         """Enrolling the same speech again replaces its file, so a path alone does not say what it holds."""
         versions = []

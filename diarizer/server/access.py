@@ -2,11 +2,12 @@
 
 import hmac
 import ipaddress
+from collections.abc import Container
 from urllib.parse import urlsplit
 
 from aiohttp import web
 
-_OPEN_PATHS = ("/", "/page.js", "/health")  # They reveal nothing.
+OPEN_PATHS = ("/", "/page.js", "/health")  # They reveal nothing.
 
 
 def is_loopback(host: str) -> bool:
@@ -16,7 +17,9 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def objection(request: web.Request, token: str | None) -> tuple[int, str] | None:
+def objection(
+    request: web.Request, token: str | None, open_paths: Container[str] = OPEN_PATHS
+) -> tuple[int, str] | None:
     """The status and reason with which to refuse a request, if any."""
     host, origin = request.host.lower(), request.headers.get("Origin")
     try:
@@ -29,8 +32,8 @@ def objection(request: web.Request, token: str | None) -> tuple[int, str] | None
         # Another site can point a name of its own at the loopback address, and so pass for the same origin.
         return None if is_loopback(name) else (403, "without a token, the server answers only as localhost")
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    given = given.strip() if scheme.lower() == "bearer" else request.query.get("token", "")
-    if request.path in _OPEN_PATHS or hmac.compare_digest(
+    given = (given if scheme.lower() == "bearer" else request.query.get("token", "")).strip()
+    if request.path in open_paths or hmac.compare_digest(
         *(each.encode(errors="surrogatepass") for each in (given, token))
     ):
         return None

@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 from functools import partial
-from importlib import resources
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -16,9 +15,10 @@ from yarl import URL
 
 from diarizer.features import FRAME_RATE
 from diarizer.live.frontend import STEP
-from diarizer.pipeline import Pipeline
-from diarizer.server.access import objection
+from diarizer.server.access import OPEN_PATHS, objection
+from diarizer.server.assets import Asset, assets
 from diarizer.server.connection import stream
+from diarizer.server.pipelines import Pipelines
 from diarizer.server.recognizer import WhisperProcess
 from diarizer.server.service import Limits, Service
 from diarizer.server.upload import upload
@@ -28,13 +28,12 @@ from diarizer.settings import Settings
 
 _UPLOAD_GRACE = 15  # Seconds after the last stream's final answer, on shutdown.
 _PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+    "Content-Security-Policy": "default-src 'self'; style-src 'unsafe-inline'; img-src data:; media-src blob:; frame-ancestors 'none'"
 }
 
 
-async def _asset(name: str, content_type: str, _: web.Request) -> web.Response:
-    text = (resources.files("diarizer.server") / name).read_text(encoding="utf-8")
-    return web.Response(text=text, content_type=content_type, headers=_PAGE_HEADERS)
+async def _asset(asset: Asset, _: web.Request) -> web.Response:
+    return web.Response(text=asset.text, content_type=asset.content_type, headers=_PAGE_HEADERS)
 
 
 async def _health(service: Service, _: web.Request) -> web.Response:
@@ -66,15 +65,18 @@ async def _metrics(service: Service, _: web.Request) -> web.Response:
 
 
 def _application(service: Service, token: str | None) -> web.Application:
+    page = assets(service.limits.upload_mb)
+    open_paths = {*OPEN_PATHS, *page}
+
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        return service.refusal(*found) if (found := objection(request, token)) else await handler(request)
+        found = objection(request, token, open_paths)
+        return service.refusal(*found) if found else await handler(request)
 
     application = web.Application(middlewares=[guard])
     application.add_routes(
         [
-            web.get("/", partial(_asset, "page.html", "text/html")),
-            web.get("/page.js", partial(_asset, "page.js", "text/javascript")),
+            *(web.get(path, partial(_asset, asset)) for path, asset in page.items()),
             web.get("/stream", partial(stream, service)),
             web.post("/diarize", partial(upload, service)),
             web.get("/health", partial(_health, service)),
@@ -140,10 +142,10 @@ async def serve(
     note: Callable[[str], None],
 ) -> None:
     # A pipeline with the settings for words would load a model of its own.
-    pipeline = Pipeline(replace(settings, transcribe=False, model=None, language=None))
+    pipelines = Pipelines(replace(settings, transcribe=False, model=None, language=None), note)
     async with _word_queue(settings, limits, note) as words:
-        scorer, reviewers = Scorer(limits.streams, limits.batch), Reviewers(pipeline.settings)
-        await _run(Service(pipeline, limits, scorer, reviewers, words=words), host, port, token, note)
+        scorer, reviewers = Scorer(limits.streams, limits.batch), Reviewers(pipelines.plain.settings)
+        await _run(Service(pipelines, limits, scorer, reviewers, words=words), host, port, token, note)
 
 
 async def _run(
@@ -163,7 +165,7 @@ async def _run(
     await runner.setup()
     scoring = asyncio.create_task(service.scorer.run())
     try:
-        await warm_up(service.pipeline, service.reviewers)
+        await warm_up(service.pipelines.current(), service.reviewers)
         await (site := web.TCPSite(runner, host, port, backlog=1024)).start()
         note(f"listening on {URL.build(scheme='http', host=host or '0.0.0.0', port=runner.addresses[0][1])}")
         await signalled.wait()

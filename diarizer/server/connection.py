@@ -16,6 +16,7 @@ from diarizer.live.session import Session
 from diarizer.live.transcript import final_transcript
 from diarizer.output.diarization import Diarization
 from diarizer.output.document import as_document
+from diarizer.pipeline import Pipeline
 from diarizer.server.lane import Lane
 from diarizer.server.pace import Pace
 from diarizer.server.service import Service
@@ -62,9 +63,11 @@ async def _send(socket: web.WebSocketResponse, patience: float, kind: str, **fie
 
 
 class _Connection:
-    def __init__(self, service: Service, socket: web.WebSocketResponse, lane: Lane | None) -> None:
+    def __init__(
+        self, service: Service, pipeline: Pipeline, socket: web.WebSocketResponse, lane: Lane | None
+    ) -> None:
         self._service, self._socket, self._clock = service, socket, asyncio.get_running_loop().time
-        self._session, self._gathered = Session(service.pipeline), bytearray()
+        self._session, self._gathered = Session(pipeline), bytearray()
         self._lead, self._received, self._stepped = 0.0, 0.0, self._clock()  # In seconds.
         self._opened, self._messages, self._empty_messages = self._clock(), 0, 0
         self._waiting: asyncio.Timeout | None = None
@@ -234,6 +237,7 @@ async def _converse(service: Service, socket: web.WebSocketResponse, query: Mapp
         converter, words = _converter(query), word_options(query, service.words)
     except ValueError as error:
         return await _refuse(service, socket, WSCloseCode.POLICY_VIOLATION, str(error))
+    pipeline = await asyncio.to_thread(service.pipelines.current)
     if service.closing_since:
         return await _refuse(service, socket, WSCloseCode.GOING_AWAY, "the server is shutting down")
     if len(service.streams) >= (most := service.limits.streams):
@@ -247,7 +251,7 @@ async def _converse(service: Service, socket: web.WebSocketResponse, query: Mapp
     assert task
     with ExitStack() as stack:
         lane = stack.enter_context(words.queue.lane(words.language)) if words else None
-        connection = _Connection(service, socket, lane)
+        connection = _Connection(service, pipeline, socket, lane)
         stack.callback(connection.close)
         service.streams[task] = connection.hurry
         stack.callback(service.streams.pop, task)

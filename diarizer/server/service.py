@@ -1,4 +1,4 @@
-"""What the server's routes share: the pipeline, limits, workers and counts."""
+"""What the server's routes share: the pipelines, limits, workers and counts."""
 
 import asyncio
 import json
@@ -9,7 +9,7 @@ from typing import Any
 
 from aiohttp import web
 
-from diarizer.pipeline import Pipeline
+from diarizer.server.pipelines import Pipelines
 from diarizer.server.word_queue import WordQueue
 from diarizer.server.workers import Reviewers, Scorer
 
@@ -26,7 +26,7 @@ class Limits:
 
 @dataclass
 class Service:
-    pipeline: Pipeline
+    pipelines: Pipelines
     limits: Limits
     scorer: Scorer
     reviewers: Reviewers

@@ -5,6 +5,7 @@ stays its own, and it can be killed when the client leaves. Only the words come 
 """
 
 import asyncio
+import json
 import os
 import pickle
 import signal
@@ -12,7 +13,8 @@ import sys
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext, suppress
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from aiohttp import BodyPartReader, web
@@ -23,39 +25,44 @@ from diarizer.server import upload_job
 from diarizer.server.lane import Lane
 from diarizer.server.processes import LOWEST_PRIORITY
 from diarizer.server.service import Service
-from diarizer.server.upload_job import LENGTH, Order, packed
+from diarizer.server.upload_messages import LENGTH, Order, Progress, packed
 from diarizer.server.word_options import WORD_PARAMETERS, WordOptions, word_options
 from diarizer.settings import Settings
+from diarizer.text import UNSTORABLE, one_line
 from diarizer.transcription.tape import Window
 
 _CHUNK_BYTES = 2**18
-_FILE = "upload"  # Results and messages call it so.
+_FILE = "upload"  # Messages call it so, and so do results that have no other name.
+_MOST_NAME_CHARACTERS = 255
 _NUMBERS, _CHOICES = ("speakers", "min_speakers", "max_speakers", "channel"), ("channels", "method")
-_PARAMETERS = ("format", *_NUMBERS, *_CHOICES, *WORD_PARAMETERS)
+_PARAMETERS = ("format", "name", "progress", *_NUMBERS, *_CHOICES, *WORD_PARAMETERS)
+
+_Report = Callable[[Progress], Awaitable[None]]
 
 
 class _Refusal(Exception):
     """An HTTP status and a reason."""
 
 
-async def _reader(request: web.Request) -> Callable[[int], Awaitable[bytes]]:
-    """Of the body, or of a form's first file."""
+async def _reader(request: web.Request) -> tuple[Callable[[int], Awaitable[bytes]], str | None]:
+    """Of the body, or of a form's first file, with that file's name."""
     if request.content_type != "multipart/form-data":
-        return request.content.read
+        return request.content.read, None
     async for part in await request.multipart():
         if isinstance(part, BodyPartReader) and part.filename is not None:
-            return part.read_chunk
+            return part.read_chunk, part.filename
     raise _Refusal(400, "the form holds no file")
 
 
-async def _save(service: Service, request: web.Request, path: Path) -> None:
+async def _save(service: Service, request: web.Request, path: Path) -> str | None:
+    """It returns the name that a form gives the file."""
     limits, size, clock = service.limits, 0, asyncio.get_running_loop().time
     too_large = _Refusal(413, f"an upload may have at most {limits.upload_mb:g} MB")
     if (request.content_length or 0) > limits.upload_mb * 2**20:
         raise too_large
     try:
         async with asyncio.timeout(limits.idle_seconds) as patience:
-            read = await _reader(request)
+            read, file_name = await _reader(request)
             with path.open("wb") as file:
                 while chunk := await read(_CHUNK_BYTES):
                     if (size := size + len(chunk)) > limits.upload_mb * 2**20:
@@ -66,9 +73,12 @@ async def _save(service: Service, request: web.Request, path: Path) -> None:
         raise _Refusal(408, f"nothing arrived for {limits.idle_seconds:g} s") from None
     except (ValueError, KeyError, HttpProcessingError, web.RequestPayloadError) as error:
         raise _Refusal(400, "the request's body is malformed") from error
+    return file_name
 
 
-async def _reply_of(process: asyncio.subprocess.Process, order: Order, lane: Lane | None) -> str:
+async def _reply_of(
+    process: asyncio.subprocess.Process, order: Order, lane: Lane | None, report: _Report
+) -> str:
     """Give the job its order, and then the words of each window that it sends."""
     assert process.stdin and process.stdout
     process.stdin.write(packed(order))
@@ -82,6 +92,9 @@ async def _reply_of(process: asyncio.subprocess.Process, order: Order, lane: Lan
             raise _Refusal(400, str(message))
         if isinstance(message, str):
             return message
+        if isinstance(message, Progress):
+            await report(message)
+            continue
         assert lane and isinstance(message, Window)
         answer = await lane.add(message)
         if answer.skipped:
@@ -89,7 +102,7 @@ async def _reply_of(process: asyncio.subprocess.Process, order: Order, lane: Lan
         process.stdin.write(packed(answer.said))
 
 
-async def _diarized(folder: str, order: Order, words: WordOptions | None) -> str:
+async def _diarized(folder: str, order: Order, words: WordOptions | None, report: _Report) -> str:
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", upload_job.__name__),
         stdin=asyncio.subprocess.PIPE,
@@ -103,7 +116,7 @@ async def _diarized(folder: str, order: Order, words: WordOptions | None) -> str
         with suppress(ProcessLookupError):
             os.setpriority(os.PRIO_PROCESS, process.pid, LOWEST_PRIORITY)
         with words.queue.lane(words.language) if words else nullcontext() as lane:
-            return await _reply_of(process, order, lane)
+            return await _reply_of(process, order, lane, report)
     finally:
         # `process.kill` could reap it behind asyncio's back, which would then print a warning.
         if process.returncode is None:
@@ -128,24 +141,76 @@ def _settings(query: Mapping[str, str], servers: Settings) -> Settings:
     )
 
 
-def _order(service: Service, query: Mapping[str, str]) -> tuple[Order, WordOptions | None]:
+def _order(service: Service, servers: Settings, query: Mapping[str, str]) -> tuple[Order, WordOptions | None]:
     for name, value in query.items():
-        if name != "token" and (name not in _PARAMETERS or len(value) >= 20):
+        if name not in ("token", "name") and (name not in _PARAMETERS or len(value) >= 20):
             raise _Refusal(
                 400, f"cannot use {name[:40]}={value[:40]}; the parameters are {', '.join(_PARAMETERS)}"
             )
     if (format := query.get("format", "json")) not in FORMATS:
         raise _Refusal(400, f"the format must be one of {', '.join(FORMATS)}")
+    if query.get("progress", "false") not in ("true", "false"):
+        raise _Refusal(400, "progress must be true or false")
     try:
-        settings, words = _settings(query, service.pipeline.settings), word_options(query, service.words)
+        settings, words = _settings(query, servers), word_options(query, service.words)
     except ValueError as error:
         raise _Refusal(400, str(error)) from None
     if format == "rttm":  # It has no place for words.
         words = None
-    return Order(_FILE, settings, format, wants_words=words is not None), words
+    return Order(_FILE, settings, format, wants_words=words is not None, name=_FILE), words
 
 
-async def upload(service: Service, request: web.Request) -> web.Response:
+def _name_of(request: web.Request, file_name: str | None, format: str) -> str:
+    """Programs find the recording in a reply by its name, so only a report takes the name of a form's file unasked."""
+    unasked = PureWindowsPath(file_name).stem if file_name and format == "html" else ""
+    return one_line(request.query.get("name", unasked), UNSTORABLE)[:_MOST_NAME_CHARACTERS] or _FILE
+
+
+async def _no_report(_: Progress) -> None:
+    """For a client that has not asked for progress."""
+
+
+async def _reply_in_events(
+    service: Service, request: web.Request, work: Callable[[_Report], Awaitable[str]]
+) -> web.StreamResponse:
+    """A line of JSON for each."""
+    # nginx would hold the lines back.
+    response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson", "X-Accel-Buffering": "no"})
+    await response.prepare(request)
+
+    async def send(kind: str, **fields: object) -> None:
+        # A client that does not read must not keep its place among the uploads.
+        line = json.dumps({"type": kind, **fields}).encode() + b"\n"
+        for first in range(0, len(line), _CHUNK_BYTES):
+            async with asyncio.timeout(service.limits.idle_seconds):
+                await response.write(line[first : first + _CHUNK_BYTES])
+
+    try:
+        try:
+            await send("result", text=await work(lambda progress: send("progress", **progress._asdict())))
+            service.totals["uploads"] += 1
+        except _Refusal as refusal:
+            service.totals["refusals"] += 1
+            await send("error", message=refusal.args[1])
+    except (ConnectionError, TimeoutError):
+        if request.transport:
+            request.transport.abort()
+    return response
+
+
+async def _reply(service: Service, request: web.Request, folder: str) -> web.StreamResponse:
+    pipeline = await asyncio.to_thread(service.pipelines.current)
+    order, words = _order(service, pipeline.settings, request.query)
+    file_name = await _save(service, request, Path(folder, order.file))
+    work = partial(_diarized, folder, order._replace(name=_name_of(request, file_name, order.format)), words)
+    if request.query.get("progress") == "true":
+        return await _reply_in_events(service, request, work)
+    text = await work(_no_report)
+    service.totals["uploads"] += 1
+    return web.Response(text=text, content_type=FORMATS[order.format].content_type, charset="utf-8")
+
+
+async def upload(service: Service, request: web.Request) -> web.StreamResponse:
     if service.closing_since:
         return service.refusal(503, "the server is shutting down")
     if len(service.uploads) >= (most := service.limits.uploads):
@@ -154,13 +219,9 @@ async def upload(service: Service, request: web.Request) -> web.Response:
     assert task
     service.uploads.add(task)
     try:
-        order, words = _order(service, request.query)
         with tempfile.TemporaryDirectory(prefix="diarize-") as folder:
-            await _save(service, request, Path(folder, order.file))
-            reply = await _diarized(folder, order, words)
+            return await _reply(service, request, folder)
     except _Refusal as refusal:
         return service.refusal(*refusal.args)
     finally:
         service.uploads.remove(task)
-    service.totals["uploads"] += 1
-    return web.Response(text=reply, content_type=FORMATS[order.format].content_type, charset="utf-8")

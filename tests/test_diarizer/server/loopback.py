@@ -35,8 +35,8 @@ def wav(*span):
 
 
 @contextmanager
-def running(*options):
-    words = [DIARIZE, "serve", "--port", "0", *map(str, options)]
+def running(*options, port=0, exit_code=0):
+    words = [DIARIZE, "serve", "--port", str(port), *map(str, options)]
     with subprocess.Popen(
         words, stderr=subprocess.PIPE, text=True, env=environment(), process_group=0
     ) as process:
@@ -46,7 +46,7 @@ def running(*options):
         finally:
             process.terminate()
         assert not re.search("Traceback|Warning", notes := process.stderr.read()), notes
-    assert process.returncode == 0
+    assert process.returncode == exit_code
 
 
 def open_stream(server, query="", **options):

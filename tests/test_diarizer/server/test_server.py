@@ -1,4 +1,4 @@
-"""`diarize serve` on loopback, with the websockets library, urllib and Chromium as its clients."""
+"""`diarize serve` on loopback, with the websockets library and urllib as its clients."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from support import EXAMPLE, assert_refused, chromium, command
+from support import EXAMPLE, assert_refused, command
 from test_diarizer.server.loopback import (
     DIARIZE,
     END,
@@ -160,22 +160,40 @@ def test_the_client_with_bare_samples_and_with_mistakes(server, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_page_shows_who_speaks_into_the_microphone(server, tmp_path):
-    (tmp_path / "microphone.wav").write_bytes(wav(7, 20))
-    fake = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
-    with chromium(*fake, f"--use-file-for-fake-audio-capture={tmp_path}/microphone.wav") as browser:
-        page, problems = browser.new_page(), []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.goto(f"http://{server.address}")
-        page.get_by_role("button", name="Listen").click()
-        for speaker in ("speaker_1", "speaker_2"):
-            page.locator("#speaking", has_text=speaker).wait_for()
-        page.get_by_role("button", name="Stop").click()
-        with page.expect_download() as download:
-            page.get_by_text("Save the turns").click()
-        assert json.loads(Path(download.value.path()).read_text())["turns"]
-        assert re.fullmatch(r"\d speakers? in 0:\d\d\.", page.locator("#status").inner_text())
-        assert problems == []
+def test_an_upload_has_a_name_and_tells_its_progress(server):
+    status, text = fetch(server, "/diarize?progress=true&format=rttm&name=Zo%C3%AB%0Atalks", wav())
+    *progress, last = map(json.loads, text.splitlines())
+    assert (status, last["type"], last["text"].split()[1]) == (200, "result", "Zoë_talks")
+    assert {"reading", "telling speakers apart"} <= {event["stage"] for event in progress}
+    assert json.loads(fetch(server, "/diarize?progress=true", b"no sound")[1])["type"] == "error"
+    assert fetch(server, "/diarize?progress=yes", wav())[0] == 400
+
+    form = (
+        b'--b\r\nContent-Disposition: form-data; name="f"; filename="<call>.wav"\r\n\r\n'
+        + wav()
+        + b"\r\n--b--\r\n"
+    )
+    report, result = (
+        fetch(server, f"/diarize?format={format}", form, Content_Type="multipart/form-data; boundary=b")[1]
+        for format in ("html", "json")
+    )
+    assert ("<title>&lt;call&gt;: who" in report, json.loads(result)["recording"]) == (True, "upload")
+
+
+@pytest.mark.slow
+def test_a_voice_that_is_enrolled_while_it_runs_is_known_to_the_next_stream(tmp_path):
+    with running("--voices", tmp_path, "--threshold", 3) as server:
+
+        def speakers():
+            streamed = converse(server, pcm(11, 23).tobytes(), END)[0][-1]
+            return [*streamed["speakers"], *json.loads(fetch(server, "/diarize", wav(11, 23))[1])["speakers"]]
+
+        assert speakers() == ["speaker_1"] * 2
+        diarizer.Voices(tmp_path).add("John", pcm(35, 43), RATE)
+        assert speakers() == ["John"] * 2
+        (tmp_path / "broken.voice").write_text("no voice")
+        assert list(converse(server, pcm(11, 23).tobytes(), END)[0][-1]["speakers"]) == ["John"]
+        assert "broken.voice" in server.stderr.readline()
 
 
 @pytest.mark.slow

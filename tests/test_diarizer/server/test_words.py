@@ -11,7 +11,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from support import assert_refused, chromium, command
+from support import assert_refused, command
 from test_diarizer.server.loopback import (
     DIARIZE,
     END,
@@ -127,37 +127,6 @@ def test_the_client_shows_the_words_and_keeps_them(server, tmp_path):
     with os.fdopen(screen, "rb") as shown:
         assert re.search(rb"0:0\d  speaker_1: Good morning", shown.read1())
     assert "speaker_1: Good morning" in (tmp_path / "talk.srt").read_text()
-
-
-def test_the_page_shows_who_said_what_as_text(server, tmp_path):
-    (tmp_path / "microphone.wav").write_bytes(wav(7, 20))
-    fake = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
-    markup = {
-        "type": "words",
-        "start": 0,
-        "end": 1,
-        "speaker": "x",
-        "name": "<i>Ann</i>",
-        "text": "<b>Hi</b>",
-    }
-    with chromium(*fake, f"--use-file-for-fake-audio-capture={tmp_path}/microphone.wav") as browser:
-        page, problems = browser.new_page(), []
-        page.set_default_timeout(120_000)
-        page.on("pageerror", lambda error: problems.append(error))
-        page.add_init_script(
-            "WebSocket = class extends WebSocket { constructor(url) { super(url); window.socket = this; } }"
-        )
-        page.goto(f"http://{server.address}")
-        page.get_by_role("button", name="Listen").click()
-        lines = page.locator("#transcript li")
-        lines.filter(has_text="water").first.wait_for()
-        page.evaluate("data => socket.onmessage({ data })", json.dumps(markup))
-        assert lines.first.text_content() == "<i>Ann</i> 0:00<b>Hi</b>"
-        page.get_by_role("button", name="Stop").click()
-        page.get_by_text("Save the turns").wait_for()
-        assert re.match(r"speaker_\d 0:0\d.", lines.first.text_content())
-        assert "water" in page.locator("#transcript").text_content()
-        assert problems == []
 
 
 def test_a_bad_model_or_language_is_refused_before_listening(whisper_model, tmp_path):

@@ -1,0 +1,54 @@
+// Going from turn to turn: through everybody's or one speaker's, by time or with the least confident first.
+
+import { setText } from "./dom.js";
+import { ownTurns } from "./result.js";
+
+const ORDERS = {
+  time: (a, b) => a.start - b.start || a.end - b.end || a.speaker - b.speaker,
+  confidence: (a, b) => a.confidence - b.confidence || ORDERS.time(a, b),
+};
+
+/** Gives the function that takes a step, of 1 or -1. */
+export function setUpStepping(part, workspace) {
+  const { player } = workspace;
+  // The turn as it was when it was picked. An edit changes its confidence, but the walk must go on from its old place.
+  let place = null;
+
+  function walk() {
+    const { result, filter } = workspace;
+    const turns = filter.speaker === null ? result.turns : ownTurns(result, filter.speaker);
+    return turns.toSorted(ORDERS[part("order").value]);
+  }
+
+  function show() {
+    const turns = walk();
+    const number = turns.indexOf(workspace.turn) + 1;
+    setText(part("count"), `${number || "–"} of ${turns.length}`);
+    part("previous").disabled = part("next").disabled = !turns.length;
+  }
+
+  function step(direction) {
+    const order = part("order").value;
+    const turns = direction > 0 ? walk() : walk().reverse();
+    const from = order === "time" ? (workspace.turn ?? place) : place;
+    // With nothing picked, a walk by time starts at the playhead.
+    const isAhead = (turn) =>
+      direction * (from ? ORDERS[order](turn, from) : order === "time" ? turn.start - player.position : 0) > 0;
+    const isFresh = !from && player.position === 0;
+    const turn = (!isFresh && turns.find(isAhead)) || turns[0];
+    if (!turn) return;
+    workspace.pickTurn(turn);
+    player.seek(turn.start);
+    player.play(turn.end);
+  }
+
+  workspace.on("pick", () => (place = workspace.turn));
+  workspace.on("result pick filter", show);
+  part("order").onchange = () => {
+    workspace.pickTurn(null);
+    if (part("order").value === "confidence") step(1);
+  };
+  part("previous").onclick = () => step(-1);
+  part("next").onclick = () => step(1);
+  return step;
+}
