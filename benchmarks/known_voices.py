@@ -111,7 +111,7 @@ def report_naming(folds, readers, sides, digits):
         (wide, wide),
         (wide, "telephone"),
         (wide, "far room"),
-        *((each, each) for each in ("telephone", "far room")),
+        *((each, each) for each in ("telephone", "far room", *voice_clips.POOR_CHANNELS)),
     ]:
         tests, enrolled = readers[10, second], readers[30, first]
         found = (*of(tests, enrolled), *of(unseen(tests), unseen(enrolled)), *of(tests, enrolled, 1))

@@ -40,6 +40,20 @@ def on_the_telephone(sound):
     return signal.resample_poly(np.sign(narrow) * (256**steps - 1) / 255, 2, 1)
 
 
+def with_hiss(sound):
+    """White, and 45 dB down."""
+    return sound + sound.std() * 10 ** (-45 / 20) * np.random.default_rng(0).standard_normal(len(sound))
+
+
+# The training has channels like the first three, and none like the last.
+POOR_CHANNELS = {
+    "telephone with hiss": lambda sound: with_hiss(on_the_telephone(sound)),
+    "11,025 Hz": lambda sound: signal.resample_poly(signal.resample_poly(sound, 441, 640), 640, 441),
+    "overdriven": lambda sound: sound.clip(-1.2 * sound.std(), 1.2 * sound.std()),
+    "no bass": lambda sound: signal.sosfilt(signal.butter(6, 400, "high", fs=RATE, output="sos"), sound),
+}
+
+
 def room_response(rng):
     """A table microphone 1.5 m from the speaker, with a reverberation time of 0.45 s."""
     size, angle = rng.uniform([5, 4, 2.6], [8, 6, 3.2]), rng.uniform(0, 2 * np.pi)
@@ -77,7 +91,10 @@ def unseen_readers():
 
 
 def calls_of_unseen_readers(count):
-    """The stereo sound and the turns of calls in which two of them take three turns of 5 s each, from any chapter."""
+    """The stereo sound and the turns of calls in which two of them take three turns of 5 s each, from any chapter.
+
+    The speech has been through a telephone, and the recorder adds a faint hiss.
+    """
     rng, turn_length = np.random.default_rng(0), 5 * RATE
     for _ in range(count):
         sound, turns = np.zeros((6 * turn_length, 2)), []
@@ -101,6 +118,7 @@ def reader_clips(prior):
         "wide band": lambda sound: sound,
         "telephone": on_the_telephone,
         "far room": lambda sound: from_afar(sound, rooms[rng.integers(ROOMS)], rng),
+        **POOR_CHANNELS,
     }
     for reader, paths in chapters_of_readers().items():
         for path in paths:

@@ -1,4 +1,4 @@
-"""What happens to sound between the microphone and the file: telephone lines and lossy codecs."""
+"""What happens to sound between the microphone and the file: telephone lines, lossy codecs and poor recorders."""
 
 from io import BytesIO
 
@@ -8,6 +8,7 @@ from scipy import signal
 
 from diarizer.audio import RATE, read_audio
 from diarizer.audio.samples import as_frame
+from diarizer.training.simulate import steady_noise
 from gmmspec import Array
 
 _MU = 255  # Of G.711.
@@ -40,3 +41,32 @@ def through_codec(rng: np.random.Generator, sound: Array) -> Array:
     file.seek(0)
     decoded = np.concatenate(list(read_audio(file)))[: len(sound)]
     return np.pad(decoded, (0, len(sound) - len(decoded)))
+
+
+def with_hiss(rng: np.random.Generator, sound: Array) -> Array:
+    """With steady noise in all bands, as when a call has been played into a recorder, or stored again with dither."""
+    level = sound.std() * 10 ** (-rng.uniform(25, 65) / 20)
+    return np.asarray(sound + level * steady_noise(rng, len(sound)), np.float32)
+
+
+def band_limited(rng: np.random.Generator, sound: Array) -> Array:
+    """As from a low sample rate or bit rate, which leaves more than a telephone does, but not all."""
+    kilohertz = int(rng.integers(9, 13))
+    lower = signal.resample_poly(sound, kilohertz, RATE // 1000)
+    limited = np.asarray(signal.resample_poly(lower, RATE // 1000, kilohertz)[: len(sound)], np.float32)
+    return with_hiss(rng, limited) if rng.random() < 0.3 else limited
+
+
+def overdriven(rng: np.random.Generator, sound: Array) -> Array:
+    """As from a recorder whose gain is too high."""
+    limit = sound.std() * rng.uniform(0.8, 2.5)
+    return np.asarray(sound.clip(-limit, limit), np.float32)
+
+
+def hissing_telephone(rng: np.random.Generator, sound: Array) -> Array:
+    return with_hiss(rng, telephone(rng, sound))
+
+
+# Strangers who share a channel that the match rule has never heard pass for one person.
+# Each comes with whether it has a telephone's band.
+UNUSUAL_CHANNELS = ((hissing_telephone, True), (band_limited, False), (overdriven, False))

@@ -14,7 +14,7 @@ from diarizer.recognition.embeddings import ENOUGH_SECONDS
 from diarizer.recognition.statistics import Statistics, statistics_of
 from diarizer.segmentation.speech import find_speech
 from diarizer.training import simulate
-from diarizer.training.channels import telephone
+from diarizer.training.channels import telephone, with_hiss
 from diarizer.training.voice_space import DISTANCES, Take
 from gmmspec import GMM, Array
 
@@ -69,7 +69,7 @@ def _part_of(speech: Array, seconds: float, rng: np.random.Generator) -> Array:
 
 
 def _ways_to_hear(sound: Array, rng: np.random.Generator) -> list[tuple[Array, bool, float]]:
-    """As it is, and unless it has been through a telephone already, at three distances and on one.
+    """As it is, and unless it has been through a telephone already, at three distances and on two.
 
     Each comes with whether it is narrow, and its distance.
     """
@@ -80,7 +80,8 @@ def _ways_to_hear(sound: Array, rng: np.random.Generator) -> list[tuple[Array, b
     on_the_line = telephone(rng, sound, _NARROWEST_LINE)
     rooms = simulate.near_and_far(np.random.default_rng(rng.integers(_ROOMS)), sound)
     in_rooms = [(heard, False, distance) for heard, distance in zip(rooms, DISTANCES, strict=True)]
-    return [(sound, False, 0), (sound, False, 0), *in_rooms, (on_the_line, True, 0)]
+    hissing = with_hiss(np.random.default_rng(rng.integers(_ROOMS)), on_the_line)
+    return [(sound, False, 0), (sound, False, 0), *in_rooms, (on_the_line, True, 0), (hissing, True, 0)]
 
 
 def known_clips(

@@ -18,7 +18,7 @@ from gmmspec import GMM, Array
 
 _COMPONENTS = 128  # Of the narrow and the distant view.
 _TAKES_FOR_A_BACKGROUND, _SECONDS_OF_EACH = 800, 6
-_DIRECTIONS, _COHORT = 64, 800  # They set the size of a prior.
+_DIRECTIONS, _COHORT = 64, 1000  # They set the size of a prior.
 _LEAST_ROWS_PER_DIRECTION, _LAST_SHRINKING = 6, 0.85
 
 
@@ -30,9 +30,10 @@ def train_other_backgrounds(takes: Sequence[Take], rng: np.random.Generator) -> 
         excerpts = [excerpt(take.spectrogram, take.speech, _SECONDS_OF_EACH) for take in chosen]
         return train_background(lambda gmm: [frames_in(view, *each, gmm) for each in excerpts], _COMPONENTS)
 
+    usual = [take for take in takes if not take.is_unusual]
     return [
-        background("narrow", [take for take in takes if take.distance == 0]),
-        background("distant", [take for take in takes if not take.is_telephone]),
+        background("narrow", [take for take in usual if take.distance == 0]),
+        background("distant", [take for take in usual if not take.is_telephone]),
     ]
 
 

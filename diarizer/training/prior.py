@@ -115,7 +115,7 @@ def _further_voices(folder: Path | None, rng: np.random.Generator) -> list[Array
 
 
 def _takes(folder: Path, speech: list[Array], further: list[Array], rng: np.random.Generator) -> list[Take]:
-    takes = simulate_takes(speech + further, rng)
+    takes = simulate_takes(speech + further, rng, with_unusual=True)
     if len({take.source for take in takes if take.source < len(speech)}) < _LEAST_FILES:
         raise ValueError(
             f"{folder} must hold {_LEAST_FILES} or more files of speech, each at least {_LEAST_SECONDS} s long"

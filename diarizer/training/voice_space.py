@@ -11,7 +11,7 @@ from diarizer.features import FRAME_RATE, Spectrogram
 from diarizer.features.embedding import UNIT_FRAMES, Background, VoiceSpace
 from diarizer.features.voice import VoiceFeatures, mean_cepstrum, voice_features
 from diarizer.training import simulate
-from diarizer.training.channels import telephone
+from diarizer.training.channels import UNUSUAL_CHANNELS, telephone
 from gmmspec import GMM, Array
 
 SPEEDS = (90, 100, 110)  # Each counts as another speaker.
@@ -35,6 +35,7 @@ class Take(NamedTuple):
     speech: Array
     is_telephone: bool = False
     distance: float = 0
+    is_unusual: bool = False  # Through one of `UNUSUAL_CHANNELS`. Only the match rule learns from those.
 
     @property
     def source(self) -> int:
@@ -42,9 +43,11 @@ class Take(NamedTuple):
         return self.speaker // len(SPEEDS)
 
 
-def simulate_takes(speech: Sequence[Array], rng: np.random.Generator) -> list[Take]:
+def simulate_takes(
+    speech: Sequence[Array], rng: np.random.Generator, with_unusual: bool = False
+) -> list[Take]:
     """At each speed, another excerpt of each recording, heard at three distances and on the telephone."""
-    takes = []
+    takes, [side_rng] = [], rng.spawn(1)  # So that the usual takes are the same either way.
     for number, recording in enumerate(speech):
         talk = simulate.without_long_pauses(recording, 0.4)
         if len(talk) < _LEAST_SECONDS * RATE:
@@ -57,11 +60,16 @@ def simulate_takes(speech: Sequence[Array], rng: np.random.Generator) -> list[Ta
                 for distance, heard in zip(DISTANCES, rooms, strict=True):
                     takes.append(Take(speaker, Spectrogram([heard]), flags, distance=distance))
                 takes.append(Take(speaker, Spectrogram([telephone(rng, rooms[0])]), flags, is_telephone=True))
+                if with_unusual:
+                    channel, is_telephone = UNUSUAL_CHANNELS[(number + speaker) % len(UNUSUAL_CHANNELS)]
+                    spectrogram = Spectrogram([channel(side_rng, rooms[0])])
+                    takes.append(Take(speaker, spectrogram, flags, is_telephone, is_unusual=True))
     return takes
 
 
 def train_voice_space(takes: list[Take]) -> tuple[VoiceSpace, Array]:
     """The space, and the usual cepstrum: the mean over the wide-band takes, which its features are measured from."""
+    takes = [take for take in takes if not take.is_unusual]
     own_means = np.array([mean_cepstrum(take.spectrogram, take.speech) for take in takes])
     is_telephone = np.array([take.is_telephone for take in takes])
     usual_cepstrum = own_means[~is_telephone].mean(axis=0)

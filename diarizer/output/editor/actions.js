@@ -2,7 +2,7 @@
 
 import { chooseSpeaker } from "./chooser.js";
 import { heardAt, nameOf } from "./result.js";
-import { clock } from "./time.js";
+import { clock, clocksOf } from "./time.js";
 import { oneLine } from "./words.js";
 
 function unusedLabel({ speakers }) {
@@ -49,9 +49,12 @@ export class Actions {
     if (!picked) return;
     const [edit, spans] = kind === "turn" ? ["giveTurn", result.turns] : ["giveLine", result.lines];
     const onChosen = (chosen) => {
-      if (workspace.edit(edit, spans.indexOf(picked), chosen)) {
-        workspace.say(`The ${kind} at ${clock(picked.start)} went to ${oneLine(chosen)}.`);
-      }
+      const before = workspace.turn;
+      if (!workspace.edit(edit, spans.indexOf(picked), chosen)) return;
+      const { turn } = workspace;
+      const hasGrown = turn && before && (turn.start < before.start || turn.end > before.end);
+      const joined = hasGrown ? ` It is now part of ${clocksOf(turn, 0).join(" – ")}; Undo parts them again.` : "";
+      workspace.say(`The ${kind} at ${clock(picked.start)} went to ${oneLine(chosen)}.${joined}`);
     };
     if (name !== null) return onChosen(name);
     workspace.player.pause();
@@ -80,10 +83,8 @@ export class Actions {
   moveEdge(edge, time) {
     const workspace = this.#workspace;
     if (!workspace.turn) return;
-    const [before, asked] = [workspace.result, workspace.turn];
-    workspace.edit("moveBoundary", before.turns.indexOf(asked), edge, time);
-    // A turn that has shrunk to next to nothing may no longer be picked.
-    const reached = workspace.turn?.[edge] ?? time;
+    workspace.edit("moveBoundary", workspace.result.turns.indexOf(workspace.turn), edge, time);
+    const reached = workspace.turn[edge];
     const reason = Math.abs(reached - time) > 0.01 ? ", which is as far as it can go" : "";
     workspace.say(`The turn ${edge}s at ${clock(reached, 2)}${reason}.`);
   }

@@ -3,7 +3,7 @@
 import { Actions } from "./actions.js";
 import { counted, finishTyping, setText } from "./dom.js";
 import { setUpExports } from "./exporting.js";
-import { keyOf } from "./kept-edits.js";
+import { areEditsAtRisk } from "./kept-edits.js";
 import { setUpKeys } from "./keys.js";
 import { setUpList } from "./listing.js";
 import { Player } from "./player.js";
@@ -47,17 +47,17 @@ function setUpSpeakers(part, workspace, actions, step) {
   workspace.on("result", () => list.show(workspace.result));
 }
 
-function guardEdits(workspace, identity, signal) {
+function askIfAtRisk(event) {
+  finishTyping();
+  if (areEditsAtRisk()) event.preventDefault();
+}
+
+function guardEdits(workspace, signal) {
   addEventListener("pagehide", finishTyping, { signal });
-  addEventListener("storage", ({ key }) => key === keyOf(identity) && workspace.reload(), { signal });
-  // A page that comes back from the browser's history has missed those events.
-  addEventListener("pageshow", ({ persisted }) => persisted && workspace.isKept && workspace.reload(), { signal });
-  const askIfUnkept = (event) => {
-    finishTyping();
-    const { count, exportedAs } = workspace.history;
-    if (!workspace.isKept && count && !exportedAs.length) event.preventDefault();
-  };
-  addEventListener("beforeunload", askIfUnkept, { signal });
+  // A page that comes back from the browser's history, or a tab in another process, can have missed "storage".
+  for (const type of ["storage", "pageshow", "focus"]) addEventListener(type, () => workspace.reload(), { signal });
+  // It stays when the editor is closed, as the edits do.
+  addEventListener("beforeunload", askIfAtRisk);
 }
 
 /**
@@ -77,12 +77,12 @@ export function openEditor(root, contents, blankReport, isOnlyCopy = false) {
   const workspace = new Workspace(fromDocument(contents.document), contents.identity, player);
   const actions = new Actions(workspace, part("chooser"));
 
-  function fixWords(line) {
+  function fixWords(line, selection = null) {
     if (line?.text === undefined) return;
     player.pause();
     if (!workspace.entries.includes(line)) workspace.setFilter({ speaker: null, sought: "" });
     part("panel-toggle").ariaExpanded = false;
-    list.editWords(line, (text) => actions.fixWords(line, text));
+    list.editWords(line, selection, (text) => actions.fixWords(line, text));
   }
 
   setUpHeader(part, workspace);
@@ -92,7 +92,7 @@ export function openEditor(root, contents, blankReport, isOnlyCopy = false) {
   setUpTools(part, workspace, actions, fixWords);
   setUpExports(part, workspace, blankReport, isOnlyCopy);
   setUpKeys(part, workspace, actions, closing.signal);
-  guardEdits(workspace, contents.identity, closing.signal);
+  guardEdits(workspace, closing.signal);
   for (const button of root.querySelectorAll(".close")) button.onclick = () => button.closest("dialog").close();
 
   workspace.dispatchEvent(new Event("result"));

@@ -12,7 +12,7 @@ const ROUNDING = 1e-6;
 const SHARED_BOUNDARY = 0.02; // Two turns that are no further apart have one boundary.
 const MARGIN = 0.5; // A turn can begin so much before its words, or after.
 
-const speakerNamed = (result, name) => result.speakers.find((speaker) => speaker.name === name);
+const speakerNamed = (result, name) => result.speakers.find((speaker) => oneLine(speaker.name) === oneLine(name));
 
 function withSpeakerChanged(result, id, fields) {
   return { ...result, speakers: result.speakers.map((each) => (each.id === id ? { ...each, ...fields } : each)) };
@@ -87,7 +87,7 @@ const givenTurn = ({ start, end }, speaker) => ({ start, end, speaker, confidenc
 
 export function giveTurn(result, index, name) {
   const turn = result.turns[index];
-  if (["", nameOf(result, turn.speaker)].includes(oneLine(name))) return result;
+  if (["", oneLine(nameOf(result, turn.speaker))].includes(oneLine(name))) return result;
   const [ready, to] = withTaker(result, oneLine(name), turn.speaker);
   const turns = withAdded(result.turns.toSpliced(index, 1), [givenTurn(turn, to)]);
   return withSpeech(ready, turns, withWordsGiven(result.lines, reachOf(result, turn), turn.speaker, to));
@@ -96,7 +96,7 @@ export function giveTurn(result, index, name) {
 /** Its speaker's speech in its time goes with it, and so does a scrap of a turn that would be left without words. */
 export function giveLine(result, index, name) {
   const line = result.lines[index];
-  if (["", nameOf(result, line.speaker)].includes(oneLine(name))) return result;
+  if (["", oneLine(nameOf(result, line.speaker))].includes(oneLine(name))) return result;
   const [ready, to] = withTaker(result, oneLine(name), line.speaker);
   const lines = result.lines.with(index, { ...line, speaker: to });
   const hasWords = (part) =>
@@ -179,11 +179,12 @@ export function moveBoundary(result, index, edge, time) {
   const [loser, taker] = shift > 0 ? [neighbour, turn] : [turn, neighbour];
   // The loser's words that lie a little beyond its old edge must not be left behind.
   const reach = reachOf(result, loser);
+  const side = Math.sign(taker.start - loser.start);
   const span =
-    loser.start < taker.start
+    side > 0
       ? { start: at, end: Math.min(reach.end, loser.end + MARGIN) }
       : { start: Math.max(reach.start, loser.start - MARGIN), end: at };
-  const lines = withWordsHandedOver(result.lines, span, loser.speaker, taker.speaker);
+  const lines = withWordsHandedOver(result.lines, span, loser.speaker, taker.speaker, side);
   // A neighbour that grows can meet a turn of its speaker who had put a word in.
   const following = { ...neighbour, [facing]: at };
   const rest = others.filter((other) => other !== neighbour);

@@ -19,6 +19,16 @@ function marked(text, places, offset = 0) {
   return [...children, text.slice(reached)];
 }
 
+/** Where the selection starts and ends in the paragraph's text, if it lies there. */
+function selectionIn(paragraph) {
+  const selection = getSelection();
+  if (!selection.rangeCount || !paragraph?.contains(selection.anchorNode)) return null;
+  const before = selection.getRangeAt(0).cloneRange();
+  before.collapse(true);
+  before.setStart(paragraph, 0);
+  return [before.toString().length, before.toString().length + selection.toString().trimEnd().length];
+}
+
 export class EntryList {
   #list;
   #rows = new WeakMap(); // By their entries. An edit leaves most of those as they were.
@@ -39,7 +49,8 @@ export class EntryList {
       const time = event.target.closest("[data-start]")?.dataset.start;
       onClick?.(entryAt(event), time === undefined ? null : Number(time));
     };
-    list.ondblclick = (event) => entryAt(event) && onDoubleClick?.(entryAt(event));
+    list.ondblclick = (event) =>
+      entryAt(event) && onDoubleClick?.(entryAt(event), selectionIn(event.target.closest("p")));
     list.onkeydown = (event) => {
       const row = event.target;
       const next = { ArrowUp: row.previousElementSibling, ArrowDown: row.nextElementSibling, Enter: row }[event.key];
@@ -99,8 +110,8 @@ export class EntryList {
     this.#list.scrollTop += box.top - view.top - Math.max(view.height - box.height, 0) / 3;
   }
 
-  /** Let the user type over a line's words. */
-  editWords(line, onTyped) {
+  /** Let the user type over a line's words, with any `selection` of them selected. */
+  editWords(line, selection, onTyped) {
     const row = this.#rows.get(line);
     if (!row?.isConnected) return;
     const field = textField(onTyped);
@@ -118,6 +129,7 @@ export class EntryList {
     row.classList.add("typing");
     row.append(field.box);
     field.input.focus();
+    if (selection) field.input.setSelectionRange(...selection);
   }
 
   #isInView(row) {

@@ -16,8 +16,10 @@ export function setUpExports(part, workspace, blankReport, isOnlyCopy) {
     const { count, exportedAs } = workspace.history;
     const edits = count ? counted(count, "edit") : "No edits";
     const formats = exportedAs.map((format) => buttons.get(format).textContent).join(", ");
-    const isOwed = !formats && (count > 0 || isOnlyCopy);
-    const state = formats ? `, exported as ${formats}` : isOwed ? ", not exported" : "";
+    const lacksWords = exportedAs.join() === "rttm" && workspace.result.lines?.length > 0;
+    const isOwed = (!formats || lacksWords) && (count > 0 || isOnlyCopy);
+    const exported = `, exported as ${formats}${lacksWords ? ", which has no words" : ""}`;
+    const state = formats ? exported : isOwed ? ", not exported" : "";
     setText(part("saved"), `${edits}${state}${workspace.isKept ? "" : ". This browser cannot keep them"}`);
     part("saved").classList.toggle("owed", isOwed);
   }

@@ -60,12 +60,17 @@ export function setUpKeys(part, workspace, actions, signal) {
       const step = { z: event.shiftKey ? "redo" : "undo", y: "redo" }[key];
       return step && (() => workspace.travel(step));
     }
-    if (key === " ") return () => event.repeat || player.toggle();
+    if (key === " ") return () => event.repeat || workspace.togglePlaying();
     if (others[key]) return others[key];
-    if (event.altKey || (event.target.matches("select") && moves[key])) return null;
-    if (BUTTONS[key]) return () => part(BUTTONS[key]).click();
+    if (event.altKey || (event.target.matches("select") && ["arrowup", "arrowdown"].includes(key))) return null;
+    const onHeard = (action) => () => {
+      if (player.isPlaying) workspace.pickHeard();
+      action();
+    };
+    const press = () => part(BUTTONS[key]).click();
+    if (BUTTONS[key]) return ["g", "l", "e"].includes(key) ? onHeard(press) : press;
     const speaker = /^[1-9]$/.test(key) && workspace.result.speakers[key - 1];
-    if (speaker) return () => actions.give("turn", speaker.name);
+    if (speaker) return onHeard(() => actions.give("turn", speaker.name));
     return moves[key] ?? (event.target.role === "slider" ? movesOnTimeline[key] : null);
   }
 

@@ -1,13 +1,13 @@
 // How the transcript follows a change to the turns. Each function gives new lines.
 
-import { inOrder, middleOf, overlapOf } from "./result.js";
+import { inOrder, lengthOf, middleOf, overlapOf } from "./result.js";
 import { lineOf, piecesOf, timedPieces } from "./words.js";
 
 const MOST_PAUSE = 1; // Seconds between words that have moved and the line that they join.
 
 export const holds = (span, words) => span.start <= middleOf(words) && middleOf(words) < span.end;
 
-/** The line in runs of words that are `inside` the span or not. Without `pieces`, it stays whole. */
+/** The line in runs of words that are `inside` the span or not. Without `pieces`, it goes where most of it lies. */
 function runsOf(line, pieces, span) {
   const runs = [];
   for (const piece of pieces ?? []) {
@@ -15,7 +15,8 @@ function runsOf(line, pieces, span) {
     if (runs.at(-1)?.inside === inside) runs.at(-1).pieces.push(piece);
     else runs.push({ inside, pieces: [piece] });
   }
-  if (runs.length < 2) return [{ inside: runs[0]?.inside ?? holds(span, line), line }];
+  const isMostlyInside = holds(span, line) && overlapOf(span, line) >= lengthOf(line) / 2;
+  if (runs.length < 2) return [{ inside: runs[0]?.inside ?? isMostlyInside, line }];
   const isTimed = Boolean(timedPieces(line));
   return runs.map((run) => ({ inside: run.inside, line: lineOf(run.pieces, line.speaker, isTimed) }));
 }
@@ -48,19 +49,18 @@ function asOne(first, second) {
   return lineOf([...head, { ...tail[0], text: ` ${tail[0].text}` }, ...tail.slice(1)], first.speaker, true);
 }
 
-/** As `withWordsGiven`, but a word or two that cross a boundary join the line on its other side. */
-export function withWordsHandedOver(lines, span, from, to) {
-  if (!lines) return null;
-  const before = new Set(lines);
-  const isMoved = (line) => line.speaker === to && !before.has(line);
-  const kept = [];
-  for (const line of withWordsGiven(lines, span, from, to)) {
-    const last = kept.at(-1);
-    const both = last && (isMoved(last) || isMoved(line)) && asOne(last, line);
-    if (both) {
-      kept[kept.length - 1] = both;
-      before.add(both);
-    } else kept.push(line);
-  }
-  return kept;
+/**
+ * As `withWordsGiven`, but words that cross a boundary join the line on its other side.
+ * `side` is 1 if that line comes after them, and -1 if it comes before.
+ */
+export function withWordsHandedOver(lines, span, from, to, side) {
+  const moved = [];
+  const given = withWordsChanged(lines, from, span, (line) => {
+    moved.push({ ...line, speaker: to });
+    return moved.slice(-1);
+  });
+  if (!moved.length) return lines;
+  const first = side > 0 ? given.indexOf(moved.at(-1)) : given.indexOf(moved[0]) - 1;
+  const both = given[first] && given[first + 1] && asOne(given[first], given[first + 1]);
+  return both ? given.toSpliced(first, 2, both) : given;
 }

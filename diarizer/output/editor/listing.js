@@ -4,6 +4,7 @@ import { counted, element, setText } from "./dom.js";
 import { EntryList } from "./entry-list.js";
 import { entriesOf, heardAt, nearest } from "./result.js";
 
+const SEARCH_DELAY_MS = 200; // One letter matches thousands of lines, which take long to draw.
 const MARK_LINGERS = 0.5; // Seconds. A turn goes on for a moment after its last word.
 
 export function setUpList(part, workspace, fixWords) {
@@ -42,7 +43,6 @@ export function setUpList(part, workspace, fixWords) {
     showHeard(false);
     part("entries").ariaLabel = noun === "line" ? "Transcript" : "Turns";
     part("search").hidden = noun === "turn";
-    part("search").value = filter.sought;
     part("shown").hidden = entries.length === all.length && all.length > 0;
     part("show-all").hidden = !all.length;
     const count = `${entries.length.toLocaleString("en")} of ${counted(all.length, noun)}`;
@@ -54,7 +54,10 @@ export function setUpList(part, workspace, fixWords) {
   }
 
   workspace.on("result filter", showList);
-  workspace.on("filter", () => list.reveal(workspace.entry));
+  workspace.on("filter", () => {
+    part("search").value = workspace.filter.sought;
+    list.reveal(workspace.entry);
+  });
   workspace.on("pick", () => {
     list.showPicked(workspace.entry);
     list.reveal(workspace.entry);
@@ -65,14 +68,22 @@ export function setUpList(part, workspace, fixWords) {
   part("filter").onchange = ({ target }) =>
     workspace.setFilter({ speaker: target.value ? Number(target.value) : null });
   part("show-all").onclick = () => workspace.setFilter({ speaker: null, sought: "" });
-  part("search").oninput = ({ target }) => workspace.setFilter({ sought: target.value });
+  let typingPause = 0;
+  const search = () => {
+    clearTimeout(typingPause);
+    workspace.setFilter({ sought: part("search").value });
+  };
+  part("search").oninput = () => {
+    clearTimeout(typingPause);
+    typingPause = setTimeout(search, SEARCH_DELAY_MS);
+  };
   part("search").onkeydown = (event) => {
     if (event.key !== "Enter" || event.isComposing) return;
-    const found = event.shiftKey ? workspace.entries.toReversed() : workspace.entries;
-    const next = found[found.indexOf(workspace.entry) + 1] ?? found[0];
-    if (!next) return;
-    goTo(next);
-    player.play(next.end);
+    event.preventDefault();
+    search();
+    // There Enter goes on to the next match, and Space pauses.
+    part("next").focus();
+    part("next").click();
   };
   // The list is one stop for the Tab key, and the arrows move inside it.
   part("entries").addEventListener("keydown", (event) => {

@@ -14,7 +14,8 @@ export class Player extends EventTarget {
     super();
     this.#audio = audio;
     this.#duration = duration;
-    audio.onplay =
+    audio.ondurationchange =
+      audio.onplay =
       audio.onpause =
       audio.onratechange =
         () => {
@@ -37,6 +38,11 @@ export class Player extends EventTarget {
 
   get isPlaying() {
     return this.canPlay && !this.#audio.paused;
+  }
+
+  /** In seconds, or NaN while that is not known. */
+  get soundLength() {
+    return this.#audio.duration;
   }
 
   set speed(rate) {
@@ -74,11 +80,6 @@ export class Player extends EventTarget {
   pause() {
     this.#follow();
     this.#audio.pause();
-  }
-
-  toggle() {
-    if (this.isPlaying) this.pause();
-    else this.play();
   }
 
   #follow() {

@@ -1,4 +1,5 @@
 // Going from turn to turn: through everybody's or one speaker's, by time or with the least confident first.
+// During a search, the steps go through the lines that match.
 
 import { setText } from "./dom.js";
 import { ownTurns } from "./result.js";
@@ -21,13 +22,18 @@ export function setUpStepping(part, workspace) {
   }
 
   function show() {
-    const turns = walk();
-    const number = turns.indexOf(workspace.turn) + 1;
-    setText(part("count"), `${number || "–"} of ${turns.length}`);
-    part("previous").disabled = part("next").disabled = !turns.length;
+    const [stops, picked] = workspace.isSearching ? [workspace.entries, workspace.line] : [walk(), workspace.turn];
+    setText(part("count"), `${stops.indexOf(picked) + 1 || "–"} of ${stops.length}`);
+    part("previous").disabled = part("next").disabled = !stops.length;
+    part("order").disabled = workspace.isSearching;
   }
 
-  function step(direction) {
+  function nextMatch(direction) {
+    const lines = direction > 0 ? workspace.entries : workspace.entries.toReversed();
+    return lines[lines.indexOf(workspace.line) + 1] ?? lines[0];
+  }
+
+  function nextTurn(direction) {
     const order = part("order").value;
     const turns = direction > 0 ? walk() : walk().reverse();
     const from = order === "time" ? (workspace.turn ?? place) : place;
@@ -35,11 +41,15 @@ export function setUpStepping(part, workspace) {
     const isAhead = (turn) =>
       direction * (from ? ORDERS[order](turn, from) : order === "time" ? turn.start - player.position : 0) > 0;
     const isFresh = !from && player.position === 0;
-    const turn = (!isFresh && turns.find(isAhead)) || turns[0];
-    if (!turn) return;
-    workspace.pickTurn(turn);
-    player.seek(turn.start);
-    player.play(turn.end);
+    return (!isFresh && turns.find(isAhead)) || turns[0];
+  }
+
+  function step(direction) {
+    const entry = workspace.isSearching ? nextMatch(direction) : nextTurn(direction);
+    if (!entry) return;
+    workspace.pickEntry(entry);
+    player.seek(entry.start);
+    player.play(entry.end);
   }
 
   workspace.on("pick", () => (place = workspace.turn));

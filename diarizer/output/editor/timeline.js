@@ -2,12 +2,13 @@
 
 import { colour, element, setChildren, setText } from "./dom.js";
 import { watchDrag, watchGestures } from "./gestures.js";
-import { nearest, ownTurns } from "./result.js";
+import { lengthOf, nearest, ownTurns } from "./result.js";
 import { clock } from "./time.js";
 
 const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 28800];
 const LEAST_TICK_PIXELS = 64;
 const SHORTEST_VIEW = 2; // Seconds.
+const LEAST_HANDLED_PIXELS = 16;
 const NEAR_MISS_PIXELS = 6; // A short turn is narrower than a pointer can hit.
 
 const svgElement = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -159,6 +160,8 @@ export class Timeline {
     this.#frame.style.left = this.#percent(turn.start);
     this.#frame.style.right = `calc(100% - ${this.#percent(turn.end)})`;
     this.#frame.style.setProperty("--lane", lane);
+    // They would cover a narrow turn and its neighbours, and a drag that is meant to pan would edit it.
+    this.#frame.classList.toggle("has-handles", lengthOf(this.#picked) / this.#secondsPerPixel > LEAST_HANDLED_PIXELS);
   }
 
   #showPart(start, length) {

@@ -12,7 +12,7 @@ export function setUpTools(part, workspace, actions, fixWords) {
   function show() {
     const { result, turn, line } = workspace;
     const picked = turn ?? line;
-    setText(part("picked"), picked ? nameOf(result, picked.speaker) : "Click a turn or a line to correct it.");
+    setText(part("picked"), picked ? nameOf(result, picked.speaker) : "Pick a turn");
     setText(part("sure"), turn ? `${Math.floor(turn.confidence * 100)}% sure` : "");
     if (picked) colour(part("tools"), picked.speaker);
     else part("tools").style.removeProperty("--colour");

@@ -9,6 +9,13 @@ const NO_SOUND =
   "This page has no sound. It was made from a saved result, from features or from a stream, or the sound was too large.";
 const UNPLAYABLE = "This browser cannot play the sound. Try another browser, or the recording as WAV or MP3.";
 
+function faultOf({ sound, canPlay, soundLength }, duration) {
+  if (!canPlay) return sound ? UNPLAYABLE : NO_SOUND;
+  // A result from RTTM ends with its last turn, so a longer sound is no fault.
+  const isShort = soundLength < duration - 2;
+  return isShort ? `This sound lasts only ${clock(soundLength)}, so it may be another recording.` : "";
+}
+
 export function setUpTransport(part, workspace, moveEdge) {
   const { player } = workspace;
   const timeline = new Timeline(part("timeline"), {
@@ -49,8 +56,9 @@ export function setUpTransport(part, workspace, moveEdge) {
   function showState() {
     setText(part("play"), player.isPlaying ? "Pause" : "Play");
     part("play").disabled = part("speed").disabled = !player.canPlay;
-    part("silent").hidden = player.canPlay;
-    setText(part("silent-reason"), player.sound ? UNPLAYABLE : NO_SOUND);
+    const fault = faultOf(player, workspace.result.duration);
+    part("silent").hidden = !fault;
+    setText(part("silent-reason"), fault);
     showPosition();
   }
 
@@ -63,7 +71,7 @@ export function setUpTransport(part, workspace, moveEdge) {
   player.addEventListener("move", showPosition);
   player.addEventListener("state", showState);
 
-  part("play").onclick = () => player.toggle();
+  part("play").onclick = () => workspace.togglePlaying();
   part("speed").onchange = ({ target }) => (player.speed = Number(target.value));
   part("zoom-in").onclick = () => timeline.zoom(2);
   part("zoom-out").onclick = () => timeline.zoom(1 / 2);

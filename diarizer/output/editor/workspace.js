@@ -2,17 +2,35 @@
 // Its events: "result", "pick", "filter", and "notice", whose detail is a sentence for the user.
 
 import { History } from "./history.js";
-import { loadHistory, storeHistory } from "./kept-edits.js";
-import { best, entriesOf, lengthOf, middleOf, nearest, overlapOf, ownTurns, speakerOf } from "./result.js";
+import { isStoredDifferent, isUnstored, loadHistory, storeHistory } from "./kept-edits.js";
+import { holds } from "./lines.js";
+import { best, entriesOf, heardAt, middleOf, nearest, overlapOf, ownTurns, speakerOf } from "./result.js";
 import { contains } from "./search.js";
+
+const REACTION = 0.7; // Seconds from the end of a turn to the key that is meant for it.
 
 /** What has become of a turn or a line in an edit: itself, or the new one that covers most of it, or null. */
 function successorOf(span, before, after) {
   if (!span || after.includes(span)) return span;
   const old = new Set(before);
   const candidates = after.filter((each) => !old.has(each) && overlapOf(each, span) >= 0);
-  // A neighbour that has given way can have more of its old time than it has itself.
-  return best(candidates, (each) => overlapOf(each, span) + (each.speaker === span.speaker ? lengthOf(span) : 0));
+  // After a boundary has moved, the neighbour can have more of its old time than it has itself.
+  const isItself = (each) => each.speaker === span.speaker && (each.start === span.start || each.end === span.end);
+  return candidates.find(isItself) ?? best(candidates, (each) => overlapOf(each, span));
+}
+
+/** The turn of the line's speaker that has most of it, or null. */
+function turnUnder(result, line) {
+  const turn = best(ownTurns(result, line.speaker), (each) => overlapOf(each, line));
+  return turn && overlapOf(turn, line) >= 0 ? turn : null;
+}
+
+/** The line of the turn's speaker within it that is nearest to this time, or null. */
+function lineWithin(result, turn, time) {
+  const lines = result.lines?.filter((line) => line.speaker === turn.speaker && overlapOf(line, turn) >= 0) ?? [];
+  // A line that only reaches into the turn belongs to the one before.
+  const own = lines.filter((line) => holds(turn, line));
+  return nearest(own.length ? own : lines, time);
 }
 
 export class Workspace extends EventTarget {
@@ -21,7 +39,7 @@ export class Workspace extends EventTarget {
   history;
   player;
   isKept = true; // Whether the browser has the latest edits.
-  unreadable = null; // Why stored edits could not be used.
+  unreadable = null; // Why stored edits could not be used. They are then not written over.
   turn = null;
   line = null;
   filter = { speaker: null, sought: "" };
@@ -47,7 +65,11 @@ export class Workspace extends EventTarget {
   get entries() {
     const { speaker, sought } = this.filter;
     const own = entriesOf(this.result).filter((entry) => speaker === null || entry.speaker === speaker);
-    return sought.trim() && this.result.lines?.length ? own.filter((line) => contains(line.text, sought)) : own;
+    return this.isSearching ? own.filter((line) => contains(line.text, sought)) : own;
+  }
+
+  get isSearching() {
+    return Boolean(this.filter.sought.trim() && this.result.lines?.length);
   }
 
   on(types, listener) {
@@ -63,7 +85,7 @@ export class Workspace extends EventTarget {
     const before = this.result;
     if (!this.history.apply(name, ...values)) return false;
     this.#store();
-    this.#showChangeFrom(before);
+    this.#showChangeFrom(before, !this.turn || name === "giveLine");
     return true;
   }
 
@@ -89,26 +111,37 @@ export class Workspace extends EventTarget {
     this.dispatchEvent(new Event("result"));
   }
 
-  /** Take over the edits that another tab has stored. */
+  /** Take over any edits that another tab has stored. */
   reload() {
+    if (!isStoredDifferent(this.#identity, this.history)) return;
     const before = this.result;
     this.#load();
     this.#showChangeFrom(before);
   }
 
-  /** With it goes the line of its speaker that is nearest to this time. */
+  /** With it goes its line at this time. */
   pickTurn(turn, time = turn?.start) {
-    const within = (line) => line.speaker === turn.speaker && overlapOf(line, turn) >= 0;
-    const lines = (turn && this.result.lines?.filter(within)) ?? [];
-    // A line that only reaches into the turn belongs to the one before.
-    const own = lines.filter((line) => middleOf(line) >= turn.start && middleOf(line) <= turn.end);
-    this.#pick(turn, nearest(own.length ? own : lines, time));
+    this.#pick(turn, turn && lineWithin(this.result, turn, time));
   }
 
-  /** With it goes the turn of its speaker that has most of it. */
   pickLine(line) {
-    const turn = best(ownTurns(this.result, line.speaker), (each) => overlapOf(each, line));
-    this.#pick(turn && overlapOf(turn, line) >= 0 ? turn : null, line);
+    this.#pick(turnUnder(this.result, line), line);
+  }
+
+  /** Once the sound has run on past what was picked, the user means what is heard. */
+  pickHeard() {
+    const { position } = this.player;
+    const isStillMeant = (span) => span && span.start <= position + 0.01 && position < span.end + REACTION;
+    if (isStillMeant(this.turn) && (!this.line || isStillMeant(this.line))) return;
+    const turn = isStillMeant(this.turn) ? this.turn : heardAt(this.result.turns, position);
+    if (turn) this.pickTurn(turn, position);
+  }
+
+  /** Play, or pause and pick what is heard. */
+  togglePlaying() {
+    if (!this.player.isPlaying) return this.player.play();
+    this.player.pause();
+    this.pickHeard();
   }
 
   pickEntry(entry) {
@@ -130,6 +163,7 @@ export class Workspace extends EventTarget {
   #load() {
     try {
       this.history = loadHistory(this.#identity, this.#original);
+      this.isKept = !isUnstored(this.#identity);
     } catch (error) {
       this.history = new History(this.#original);
       this.unreadable = error.message;
@@ -137,17 +171,19 @@ export class Workspace extends EventTarget {
   }
 
   #store() {
-    this.isKept = storeHistory(this.#identity, this.history);
+    this.isKept = storeHistory(this.#identity, this.history, !this.unreadable);
   }
 
-  #showChangeFrom(before) {
+  /** The pick stays on the turn, unless the edit was about the line. */
+  #showChangeFrom(before, isAboutLine = !this.turn) {
     const { result } = this;
-    this.turn = successorOf(this.turn, before.turns, result.turns);
-    this.line = successorOf(this.line, before.lines, result.lines);
+    const turn = successorOf(this.turn, before.turns, result.turns);
+    const line = successorOf(this.line, before.lines, result.lines);
+    const fit = turn && line && turn.speaker === line.speaker && overlapOf(turn, line) >= 0;
+    if (fit) [this.turn, this.line] = [turn, line];
+    else if (line && isAboutLine) [this.turn, this.line] = [turnUnder(result, line), line];
+    else [this.turn, this.line] = [turn, turn && lineWithin(result, turn, middleOf(this.line ?? turn))];
     if (!speakerOf(result, this.filter.speaker)) this.filter = { ...this.filter, speaker: null };
-    if (this.line && this.line.speaker !== this.turn?.speaker) {
-      this.turn = nearest(ownTurns(result, this.line.speaker), middleOf(this.line), lengthOf(this.line) / 2);
-    }
     this.dispatchEvent(new Event("result"));
   }
 }

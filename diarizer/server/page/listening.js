@@ -9,6 +9,7 @@ import { Recorder } from "./recorder.js";
 import { addressOf, SLOW_SECONDS, Watchdog } from "./server.js";
 
 const TICK_MS = 500;
+const MOST_UNKEPT_SHARE = 0.005; // Of the labels. They are written whole, so ever more rarely as they grow.
 // In seconds.
 const KEEP_EVERY = 2;
 const LONGEST_SILENCE = 5; // Of exact zeros or of no samples at all, before the microphone is suspected.
@@ -26,7 +27,7 @@ export class Listening {
   #watchdog = new Watchdog(() => this.#end("The server stopped answering; restart diarize serve."));
   #ticks = setInterval(() => this.#tick(), TICK_MS);
   #seconds = 0;
-  #keptSeconds = 0;
+  #keptUntil = { sound: 0, labels: 0 };
   #lastSound = performance.now();
   #stoppedAt = null;
   #complaints = [];
@@ -62,10 +63,15 @@ export class Listening {
   /** Store all that there is so far. */
   keep() {
     if (!this.#seconds || this.#isOver) return;
-    this.#keptSeconds = this.#seconds;
-    this.#draft.addSound(this.#recorder.take(), this.#recorder.rate);
+    this.#keepSound();
+    this.#keptUntil.labels = this.#seconds;
     const result = this.#live.soFar(this.#draft.name, toMillisecond(this.#seconds));
     this.#draft.setResult(toDocument(result), `The page was closed while it listened. ${ROUGH}`);
+  }
+
+  #keepSound() {
+    this.#keptUntil.sound = this.#seconds;
+    this.#draft.addSound(this.#recorder.take(), this.#recorder.rate);
   }
 
   #stopRecording() {
@@ -113,7 +119,9 @@ export class Listening {
     if (peak > 0) this.#lastSound = performance.now();
     this.#onStatus({ level: 20 * Math.log10(Math.max(peak, 1e-3)) });
     // Timers are slowed down in a hidden tab, but the samples keep coming.
-    if (this.#seconds - this.#keptSeconds >= KEEP_EVERY) this.keep();
+    if (this.#seconds - this.#keptUntil.sound < KEEP_EVERY) return;
+    if (this.#keptUntil.labels < (1 - MOST_UNKEPT_SHARE) * this.#seconds) this.keep();
+    else this.#keepSound();
   }
 
   #warning() {

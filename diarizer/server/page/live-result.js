@@ -1,7 +1,7 @@
 // What a stream's events add up to, in the editor's form, with the names that the user has typed.
 
 import { rename } from "../../output/editor/edits.js";
-import { best, fromDocument, lengthOf, nameOf, overlapOf, ownTurns } from "../../output/editor/result.js";
+import { best, fromDocument, lengthOf, nameOf, overlapOf, ownTurns, toDocument } from "../../output/editor/result.js";
 import { oneLine } from "../../output/editor/words.js";
 
 const total = (numbers) => numbers.reduce((sum, each) => sum + each, 0);
@@ -137,4 +137,16 @@ function renamedAtOnce(result, names) {
     ...result,
     speakers: result.speakers.map(unnamed),
   });
+}
+
+/** A new result of the same sound, with the names that an earlier one has. Both are documents. */
+export function withNamesFrom(earlier, fresh) {
+  const live = new LiveResult();
+  // The labels of one run mean nothing in another, so they must not be found there.
+  const labelOf = (speaker) => `\n${speaker}`;
+  for (const turn of earlier.turns) live.addTurn({ ...turn, speaker: labelOf(turn.speaker), name: null });
+  for (const name of Object.keys(earlier.speakers)) {
+    if (!/^speaker_\d+$/.test(name)) live.type(live.laneOfLabel(labelOf(name)), name);
+  }
+  return toDocument(live.named(fresh).result);
 }

@@ -4,6 +4,7 @@ import { openEditor } from "../../output/editor/editor.js";
 import { askForToken, say, showLevel, showProgress, showStage, typedToken, watchFiles } from "./controls.js";
 import { showRecords } from "./home.js";
 import { Listening } from "./listening.js";
+import { withNamesFrom } from "./live-result.js";
 import { openMicrophone } from "./microphone.js";
 import { checkAccess, TokenError } from "./server.js";
 import { Shelf } from "./shelf.js";
@@ -26,12 +27,13 @@ function showScreen(name) {
   open?.close();
   open = null;
   for (const id of ["home", "live", "editor"]) byId(id).hidden = id !== name;
-  byId("again").hidden = byId("results").hidden = name !== "editor";
+  byId("results").hidden = name !== "editor";
+  byId("again").hidden = true;
   document.title = "Who is speaking";
 }
 
 async function showHome() {
-  const records = await shelf.records();
+  const records = await shelf.records(showHome);
   showRecords(byId("records"), records, (id) => shelf.remove(id).then(showHome, (error) => say(error.message, true)));
   byId("kept").hidden = !records.length;
 }
@@ -47,6 +49,8 @@ async function showAddressed() {
   }
   const contents = { document: kept.document, sound: kept.sound, identity: id };
   open = { ...kept, close: openEditor(byId("editor"), contents, blankReport, true) };
+  // Of a file there is only a small copy, which has lost its channels.
+  byId("again").hidden = !kept.rate;
   document.title = `${kept.document.recording}: who spoke when`;
   const note = `${kept.note} ${kept.isStored ? "" : UNSTORED}`.trim();
   if (!cancelling) say(note, Boolean(note));
@@ -83,7 +87,11 @@ function nameForNow() {
 
 function showListening({ stage, text, isWarning, level }) {
   if (level !== undefined) return showLevel(level);
-  if (byId("live").hidden) showScreen("live");
+  if (byId("live").hidden) {
+    showScreen("live");
+    // A reload must lead to the list, where this recording is, and not to the result before it.
+    if (location.hash) history.pushState(null, "", location.pathname);
+  }
   showStage(stage);
   say(text, isWarning);
 }
@@ -114,7 +122,8 @@ function listen() {
   }, listen);
 }
 
-function diarize(file, name) {
+/** With the document of an `earlier` result of this sound, the new one gets its names. */
+function diarize(file, name, earlier = null) {
   if (file.size > mostUploadMb * 2 ** 20) {
     return say(
       `${name} is larger than this server's limit of ${mostUploadMb} MB. Compress it, or run diarize on it.`,
@@ -132,14 +141,16 @@ function diarize(file, name) {
         throw new Error(`${name}: ${error.message}`);
       });
       if (contents?.sound) draft.addSound(await contents.sound.arrayBuffer(), null, contents.sound.type);
-      if (contents) draft.setResult(contents.document, "");
+      if (contents) draft.setResult(earlier ? withNamesFrom(earlier, contents.document) : contents.document, "");
     });
-  return run(job, () => diarize(file, name));
+  return run(job, () => diarize(file, name, earlier));
 }
 
 watchFiles(([file, ...others]) => {
   if (others.length) say("Give one file at a time.", true);
   else if (!file?.size) say("That is an empty file or a folder. Choose a recording.", true);
+  else if (/\.(json|rttm)$/i.test(file.name))
+    say("That is a result. To edit it, run: diarize convert RESULT --sound RECORDING -o report.html", true);
   else diarize(file, file.name.replace(/(?<=.)\.[^.]+$/, ""));
 });
 byId("toggle").onclick = ({ detail }) => {
@@ -149,7 +160,7 @@ byId("toggle").onclick = ({ detail }) => {
   else listen();
 };
 byId("give-up").onclick = () => cancelling?.abort();
-byId("again").onclick = () => open.sound && diarize(open.sound, `${open.document.recording}-again`);
+byId("again").onclick = () => open.sound && diarize(open.sound, `${open.document.recording}-again`, open.document);
 byId("results").onclick = () => (location.hash = "");
 byId("secret").onsubmit = (event) => {
   event.preventDefault();

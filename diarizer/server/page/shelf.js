@@ -83,19 +83,22 @@ export class Shelf {
   async add(name, fill) {
     const draft = new Draft(this, name);
     const { id } = draft.record;
-    const filled = () => fill(draft).then(() => draft.settled());
+    const filled = fill(draft).then(() => draft.settled());
     // The lock hides it from other tabs, which could otherwise edit or delete it half made.
-    await (navigator.locks ? navigator.locks.request(id, filled) : filled());
+    // A browser that stores nothing refuses locks too.
+    await Promise.all([filled, navigator.locks?.request(id, () => filled).catch(() => {})]);
     if (!draft.record.document) return null;
     if (!draft.isStored) this.#unstored.set(id, draft);
     return id;
   }
 
-  /** The newest comes first. */
-  async records() {
+  /** The newest comes first. `onMore` is called when one that another tab is still making is ready. */
+  async records(onMore) {
     const stored = await this.transact("readonly", (results) => results.getAll()).catch(() => []);
     const { held } = (await navigator.locks?.query().catch(() => null)) ?? { held: [] };
-    const others = stored.filter(({ id }) => !this.#unstored.has(id) && !held.some((lock) => lock.name === id));
+    const unready = held.filter((lock) => lock.mode === "exclusive").map((lock) => lock.name);
+    for (const id of unready) navigator.locks.request(id, { mode: "shared" }, () => {}).then(onMore);
+    const others = stored.filter(({ id }) => !this.#unstored.has(id) && !unready.includes(id));
     return [...others, ...[...this.#unstored.values()].map((draft) => draft.record)].sort((a, b) => b.made - a.made);
   }
 

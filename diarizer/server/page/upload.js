@@ -35,7 +35,7 @@ export function upload(file, name, token, onProgress, signal) {
 
     function take({ type, stage, share, message, text }) {
       if (type === "progress") show([stage, share]);
-      if (type === "error") fail(`It could not be diarized: ${message}.`);
+      if (type === "error") fail(`It could not be diarized: ${message.replace(/^upload /, "it ")}.`);
       // The server has made the sound small and playable, whatever the file's format. A parsed page runs no script.
       if (type === "result") end(resolve, takeContents(new DOMParser().parseFromString(text, "text/html")));
     }

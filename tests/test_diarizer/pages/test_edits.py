@@ -152,6 +152,28 @@ def test_a_boundary_moves_for_both_sides_and_their_words(edited, step, turns, te
     assert (turns_of(result)[:2], [text for _, text in lines_of(result)[:2]]) == (turns, texts)
 
 
+@pytest.mark.parametrize(
+    ("time", "texts"), [(3.9, ["One two three", "four"]), (1.9, ["One", "two three four"])]
+)
+def test_the_boundary_of_a_split_moves_its_words_too(edited, time, texts):
+    result = edited(TALK, ["split", 0, 2.9], ["moveBoundary", 1, "start", time])
+    assert [text for _, text in lines_of(result)[:2]] == texts
+
+
+@pytest.mark.parametrize("step", [["removeTurn", 1], ["giveTurn", 1, "b"]])
+def test_a_short_turn_does_not_take_a_long_cue_with_it(edited, step):
+    turns = (Turn(0, 4.6, "a"), Turn(4.8, 5.2, "a"), Turn(5.4, 10, "a"))
+    talk = Diarization(turns, "x", 10, (Utterance(0, 10, "a", "A long cue"),))
+    assert edited(talk, step).transcript == talk.transcript
+
+
+def test_a_name_with_odd_spaces_gets_no_twin(edited):
+    assert edited(TALK.rename({"a": "Ann\xa0 Lee"}), ["giveTurn", 1, "Ann Lee"]).speakers == [
+        "Ann\xa0 Lee",
+        "c",
+    ]
+
+
 def test_speakers_on_two_channels_share_no_boundary(edited):
     result = edited(replace(TALK, channels={"a": 1, "b": 2}), ["moveBoundary", 0, "end", 6])
     assert (turns_of(result)[:2], result.transcript) == ([(0.8, 6, "a"), (5, 8, "b")], TALK.transcript)
@@ -240,16 +262,18 @@ def test_any_edits_keep_the_result_whole_and_can_be_undone(run, seed):
     rng, steps = random.Random(seed), []
     talk = random_talk(rng)
     exports, words = run(talk), sorted(" ".join(said.text for said in talk.transcript).split())
+    states = {}
     for _ in range(130):
         steps.append(random_step(rng, loaded(exports), exports["ids"]))
         exports = run(talk, steps[-1], stored=exports["stored"])
-        result = loaded(exports)
+        result = states[exports["stored"]["done"]] = loaded(exports)
         assert sorted(" ".join(said.text for said in result.transcript).split()) == words
         assert all(said.spaced_words() for said in result.transcript if said.words)
         assert all(0 <= turn.start < turn.end <= talk.duration + 1e-6 for turn in result), steps[-1]
         for speaker in result.speakers:
             own = [turn for turn in result if turn.speaker == speaker]
             assert all(a.end <= b.start + 1e-6 for a, b in pairwise(own)), steps[-1]
+    assert loaded(run(talk, *steps, *[["undo"]] * (max(states) - 17))) == states[17]
     there_and_back = [*steps, *[["undo"]] * len(steps)]
     assert as_document(loaded(run(talk, *there_and_back))) == as_document(talk)
     assert run(talk, *there_and_back, *[["redo"]] * len(steps))["json"] == exports["json"]

@@ -129,10 +129,71 @@ def test_a_file_gives_the_editor_under_its_name(page, server, tmp_path):
     page.until("Math.abs(audio.duration - 23) < 0.5")
 
     assert kept_names(page)[0] == "<b>Zoë's talk.2"
-    for answer, is_kept in (("false", True), ("true", False)):
-        page.run(f"window.confirm = () => {answer}")
-        page.click("#records button")
-        eventually(lambda is_kept=is_kept: ("<b>Zoë's talk.2" in page.texts("#records a")) == is_kept)
+    page.run("window.confirm = () => false")
+    page.click("#records button")
+    page.reload(ready="#records a")
+    assert page.texts("#records a")[0] == "<b>Zoë's talk.2"
+    page.run("window.confirm = () => true")
+    page.click("#records button")
+    eventually(lambda: "<b>Zoë's talk.2" not in page.texts("#records a"))
+
+
+@in_chromium
+def test_a_browser_that_stores_nothing_loses_nothing_while_the_page_is_open(page, server):
+    open_page(page, server)
+    page.run("""
+        const refuse = () => { throw new DOMException("denied", "SecurityError"); };
+        IDBDatabase.prototype.transaction = Storage.prototype.setItem = refuse;
+        LockManager.prototype.request = LockManager.prototype.query = async () => refuse();
+    """)
+    drop(page, "cancelled.wav", wav(0, 23))
+    page.click("#give-up")
+    page.shows("#status", "Cancelled")
+    drop(page, "talk.wav", wav(0, 23))
+    page.shows("#status", "cannot store")
+    page.type("[aria-label='Name of speaker_1']", "Ann")
+    assert kept_names(page) == ["talk"]
+    page.click("#records a")
+    page.shows("#editor .names", "Ann")
+    assert page.run("return dispatchEvent(new Event('beforeunload', { cancelable: true }))") is False
+
+
+@in_chromium
+def test_typed_names_reach_the_final_answer_and_waiting_for_it_can_be_given_up(page, server):
+    def listen_to_a_mute_server():
+        page.click("#toggle")
+        page.shows("#status", "Listening")
+        page.run("socket.send = () => {}")
+        for start, label in enumerate("abcd"):
+            send_event(
+                page,
+                type="turn",
+                start=start / 4,
+                end=(start + 1) / 4,
+                speaker=label,
+                name=None,
+                confidence=1,
+            )
+        page.until("parseFloat(document.querySelector('.playhead').style.left) > 4")
+
+    open_page(page, server)
+    listen_to_a_mute_server()
+    for label, name in [("a", "x"), ("b", "a"), ("x", "b"), ("c", "Cy"), ("d", "Di")]:
+        page.type(f"[aria-label='Name of {label}']", name)
+    page.click("#toggle")
+    turns = [
+        {"start": start, "end": start + 0.25, "speaker": who, "confidence": 1}
+        for start, who in [(0, "a"), (0.25, "b"), (0.5, "new")]
+    ]
+    send_event(page, type="final", duration=2, turns=turns)
+    page.shows("#status", "no speaker for Di")
+    assert page.texts("#editor .names div") == ["b", "a", "Cy"]
+
+    listen_to_a_mute_server()
+    page.click("#toggle")
+    page.click("#give-up")
+    page.shows("#status", "These are the live labels")
+    assert page.texts("#editor .names div") == list("abcd")
 
 
 @in_chromium
@@ -196,10 +257,17 @@ def test_a_server_that_hangs_and_dies(page, tmp_path):
             page.shows("#status", "The server does not answer")
             server.send_signal(signal.SIGCONT)
             page.shows("#status", "Listening")
+            server.send_signal(signal.SIGSTOP)
+            page.shows("#status", "The server stopped answering")
+            assert page.texts("#editor .names div")[0] == "speaker_1"
+            server.send_signal(signal.SIGCONT)
+            listen(page)
+            page.type("#live-speakers textarea", "Ann")
+            page.shows("#now", "speaker_2")
         finally:
             os.killpg(server.pid, signal.SIGKILL)
         page.shows("#status", "connection to the server was lost")
-        assert Diarization.load(page.export("json", tmp_path)).speakers[0] == "speaker_1"
+        assert Diarization.load(page.export("json", tmp_path)).speakers[0] == "Ann"
         assert page.export("html", tmp_path).stat().st_size > 300_000
         page.click("#toggle")
         page.shows("#status", "cannot be reached")
@@ -207,6 +275,7 @@ def test_a_server_that_hangs_and_dies(page, tmp_path):
     with running(port=server.address.split(":")[1]):
         page.click("#again")
         page.shows("#editor h1", "-again")
+        assert page.texts("#editor .names div")[0] == "Ann"
 
 
 @contextmanager

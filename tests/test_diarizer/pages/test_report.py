@@ -75,6 +75,18 @@ def test_a_click_picks_the_turn_of_its_lane_and_the_list_follows_the_sound(page,
     assert is_in_view(page, HEARD)
 
 
+def test_a_pause_picks_what_is_heard_and_a_double_click_fixes_that_word(page, report):
+    at(page, 10 / 129.9, lane=0).click().perform()
+    page.until("audio.currentTime > 12")
+    page.press(Keys.SPACE, "3")
+    assert page.texts("#entries strong")[:2] == ["speaker_1", "speaker_3"]
+    word = page.box(".picked span[data-start]:nth-child(3)")
+    page.mouse(word["right"] - 9, word["y"] + 9).double_click().perform()
+    page.find("#entries textarea")
+    page.press("well", Keys.ENTER)
+    assert page.texts("#entries p")[1].startswith("The old well failed")
+
+
 def test_the_keyboard_is_enough(page, report):
     for _ in range(20):
         if page.run("return document.activeElement.role") != "slider":
@@ -124,6 +136,8 @@ def test_one_turn_plays_to_its_end_and_steps_are_counted(page, report):
         ["barrels", "barrels", "Barrels", "barrels", "barrels"],
         "4 of 15 lines",
     )
+    page.press(Keys.ENTER)
+    assert (page.text("#count"), "Barrels are fine" in page.text(".picked")) == ("2 of 4", True)
 
 
 def test_edits_reach_the_page_and_every_export(page, report, tmp_path):
@@ -176,6 +190,11 @@ def test_a_word_places_a_split_and_a_handle_moves_it(page, report):
     )
     drag.release().perform()
     assert float(page.text("#start")[2:]) == pytest.approx(6, abs=0.2)
+    page.type("#start", "9")
+    assert (page.text("#notice"), page.text("#end")) == (
+        "The turn starts at 0:09.00.",
+        f"0:{example_page()[0][0].end:05.2f}",
+    )
     page.click("[aria-label='Merge speaker_1 into another speaker']")
     page.choose("speaker_3")
     assert page.texts(".names div") == ["speaker_2", "speaker_3"]
@@ -210,6 +229,26 @@ def test_edits_outlast_a_reload_and_the_back_button(page, report, tmp_path):
     assert "cannot keep" in page.text("#saved")
 
 
+def test_two_tabs_share_their_edits_and_newer_ones_are_not_written_over(page, report):
+    first = page.driver.current_window_handle
+    page.driver.switch_to.new_window("tab")
+    page.open(report)
+    page.type("[aria-label='Name of speaker_1']", "Ann")
+    page.driver.close()
+    page.driver.switch_to.window(first)
+    page.shows(".names", "Ann")
+
+    key, newer = f"gmmspec edits {page.run('return data.dataset.identity')}", '{"version": 2}'
+    page.run("localStorage.setItem(...arguments)", key, newer)
+    page.reload()
+    assert "newer version" in page.text("#notice")
+    page.click("[data-format=json]")
+    assert (
+        "cannot keep" in page.text("#saved"),
+        page.run("return localStorage.getItem(arguments[0])", key),
+    ) == (True, newer)
+
+
 def test_overlapping_cues_a_short_turn_a_long_name_and_no_sound(page, tmp_path):
     name = "Professor " * 9 + "Ann"
     turns = (Turn(1, 14, name), Turn(11, 26, "b"), Turn(29.1, 29.6, "b"))
@@ -236,6 +275,7 @@ def three_hours():
 def test_three_hours_and_twenty_speakers(page, tmp_path):
     page.open(saved(three_hours(), tmp_path))
     assert len(set(page.texts(".names div"))) == 20
+    page.shows("#silent", "lasts only 0:01")
     strip = page.box(".strip")
     origin = ScrollOrigin.from_viewport(round(strip["x"] + strip["width"] * 2 / 3), round(strip["y"] + 20))
     while (
@@ -266,6 +306,9 @@ def test_a_phone_and_a_real_download(tmp_path):
         driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
         driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
         driver.get(saved(three_hours(), tmp_path).as_uri())
+        # The test's sound is short, and the warning of that takes room.
+        page.find("#silent")
+        page.run("silent.hidden = true")
         assert is_in_view(page, "#entries li:nth-child(2)")
         assert page.run(
             "return [document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
@@ -285,6 +328,11 @@ def test_a_phone_and_a_real_download(tmp_path):
         swipe([300], [250], [100])
         eventually(lambda: page.texts(".axis span") != ticks)
 
+        on_its_side = screen | {"width": 800, "height": 340}
+        driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", on_its_side)
+        assert (page.box("#tools")["bottom"] < 341, page.box("#entries")["height"] > 130) == (True, True)
+        # It would hold any error, and any request that the policy blocked.
+        assert driver.get_log("browser") == []
         page.click("#panel-toggle")
         page.click("[data-format=json]")
         assert len(Diarization.load(eventually(lambda: next(tmp_path.glob("long*.json"), None)))) == 3000

@@ -193,7 +193,8 @@ def test_a_voice_that_is_enrolled_while_it_runs_is_known_to_the_next_stream(tmp_
         assert speakers() == ["John"] * 2
         (tmp_path / "broken.voice").write_text("no voice")
         assert list(converse(server, pcm(11, 23).tobytes(), END)[0][-1]["speakers"]) == ["John"]
-        assert "broken.voice" in server.stderr.readline()
+        server.terminate()
+        assert "broken.voice" in server.stderr.read()
 
 
 @pytest.mark.slow
