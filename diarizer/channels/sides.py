@@ -17,7 +17,7 @@ _FRAMES_PER_STEP = FRAME_RATE // STEP_RATE
 _SAME_ENVELOPE = 0.7  # The correlation above which two channels' levels follow one sound.
 # Parties take turns. Two versions of one programme have their speech at the same times.
 _MOST_TOGETHER = 0.55
-_LEAST_FURTHER_SPEAKER = 4  # Seconds. A channel mostly has one party, so less speech does not make a second.
+_LEAST_FURTHER_SPEAKER = 6  # Seconds. A channel mostly has one party, so less speech does not make a second.
 # In frames.
 _SHORTEST_WORD, _SLIVER = 20, 40
 _SHORTEST_ONLY_ANSWER = 80  # Less may be a cough, which makes no party.

@@ -222,6 +222,19 @@ def test_voices_of_both_formats_add_up_and_outlive_other_views(tmp_path):
         assert [name_of(Voices(tmp_path, each), who) for who in ("john", "cori")] == ["John", None]
 
 
+@pytest.mark.parametrize("decibels", [35, 60])
+def test_a_hiss_over_the_telephones_band_does_not_make_strangers_alike(tmp_path, decibels):
+    def heard(name, number):
+        rng = np.random.default_rng(number)
+        sound = telephone(rng, lines_of(name)[number], (300, 3400))
+        return sound + sound.std() * 10 ** (-decibels / 20) * rng.standard_normal(len(sound))
+
+    voices = Voices(tmp_path)
+    voices.add("LJ", [heard("ljspeech", number) for number in range(3)], RATE)
+    found = [voices.identify(heard(name, 3), sample_rate=RATE).name for name in ("ljspeech", "john", "cori")]
+    assert found == ["LJ", None, None]
+
+
 def test_a_file_that_is_replaced_is_read_again(tmp_path):
     shutil.copy(STORED / "voice-1.voice", path := tmp_path / "john.voice")
     voices = Voices(tmp_path)
