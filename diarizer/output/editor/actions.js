@@ -1,7 +1,7 @@
 // The edits as the user asks for them: on what is picked, with a question first or a notice after.
 
 import { chooseSpeaker } from "./chooser.js";
-import { heardAt, nameOf } from "./result.js";
+import { heardAt, middleOf, nameOf } from "./result.js";
 import { clock, clocksOf } from "./time.js";
 import { oneLine } from "./words.js";
 
@@ -87,6 +87,12 @@ export class Actions {
     const reached = workspace.turn[edge];
     const reason = Math.abs(reached - time) > 0.01 ? ", which is as far as it can go" : "";
     workspace.say(`The turn ${edge}s at ${clock(reached, 2)}${reason}.`);
+  }
+
+  /** To the playhead. */
+  moveNearerEdge() {
+    const { turn, player } = this.#workspace;
+    if (turn) this.moveEdge(player.position < middleOf(turn) ? "start" : "end", player.position);
   }
 
   remove() {

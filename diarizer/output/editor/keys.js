@@ -15,6 +15,7 @@ const BUTTONS = {
   "-": "zoom-out",
   "?": "help",
 };
+const EDITING_KEYS = ["g", "l", "e", "delete"];
 
 export function setUpKeys(part, workspace, actions, signal) {
   const { player } = workspace;
@@ -47,28 +48,23 @@ export function setUpKeys(part, workspace, actions, signal) {
     home: () => player.seek(0),
     end: () => player.seek(Infinity),
   };
-  const others = {
-    "[": () => actions.moveEdge("start", player.position),
-    "]": () => actions.moveEdge("end", player.position),
-    "/": () => part("search").focus(),
-  };
-
   function actionFor(event) {
     const key = event.key.toLowerCase();
-    // On many keyboards, brackets need AltGr, which comes as Ctrl with Alt, or on a Mac as Alt.
+    // On some keyboards, a sign needs AltGr, which comes as Ctrl with Alt.
     if ((event.ctrlKey && !event.altKey) || event.metaKey) {
       const step = { z: event.shiftKey ? "redo" : "undo", y: "redo" }[key];
       return step && (() => workspace.travel(step));
     }
     if (key === " ") return () => event.repeat || workspace.togglePlaying();
-    if (others[key]) return others[key];
+    if (key === "/") return () => part("search").focus();
     if (event.altKey || (event.target.matches("select") && ["arrowup", "arrowdown"].includes(key))) return null;
     const onHeard = (action) => () => {
       if (player.isPlaying) workspace.pickHeard();
       action();
     };
     const press = () => part(BUTTONS[key]).click();
-    if (BUTTONS[key]) return ["g", "l", "e"].includes(key) ? onHeard(press) : press;
+    if (BUTTONS[key]) return EDITING_KEYS.includes(key) ? onHeard(press) : press;
+    if (key === "m") return onHeard(() => actions.moveNearerEdge());
     const speaker = /^[1-9]$/.test(key) && workspace.result.speakers[key - 1];
     if (speaker) return onHeard(() => actions.give("turn", speaker.name));
     return moves[key] ?? (event.target.role === "slider" ? movesOnTimeline[key] : null);

@@ -81,9 +81,7 @@ export function setUpList(part, workspace, fixWords) {
     if (event.key !== "Enter" || event.isComposing) return;
     event.preventDefault();
     search();
-    // There Enter goes on to the next match, and Space pauses.
-    part("next").focus();
-    part("next").click();
+    part(event.shiftKey ? "previous" : "next").click();
   };
   // The list is one stop for the Tab key, and the arrows move inside it.
   part("entries").addEventListener("keydown", (event) => {

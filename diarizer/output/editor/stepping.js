@@ -30,7 +30,10 @@ export function setUpStepping(part, workspace) {
 
   function nextMatch(direction) {
     const lines = direction > 0 ? workspace.entries : workspace.entries.toReversed();
-    return lines[lines.indexOf(workspace.line) + 1] ?? lines[0];
+    const index = lines.indexOf(workspace.line);
+    // A line that has just been corrected may match no longer.
+    const isAhead = (line) => direction * (line.start - workspace.line?.start) > 0;
+    return (index >= 0 ? lines[index + 1] : lines.find(isAhead)) ?? lines[0];
   }
 
   function nextTurn(direction) {

@@ -7,8 +7,6 @@ import { holds } from "./lines.js";
 import { best, entriesOf, heardAt, middleOf, nearest, overlapOf, ownTurns, speakerOf } from "./result.js";
 import { contains } from "./search.js";
 
-const REACTION = 0.7; // Seconds from the end of a turn to the key that is meant for it.
-
 /** What has become of a turn or a line in an edit: itself, or the new one that covers most of it, or null. */
 function successorOf(span, before, after) {
   if (!span || after.includes(span)) return span;
@@ -100,8 +98,9 @@ export class Workspace extends EventTarget {
       const old = new Set(before[kind]);
       return this.result[kind]?.filter((span) => !old.has(span)) ?? [];
     });
-    if (lines.length === 1) this.pickLine(lines[0]);
-    else if ([1, 2].includes(turns.length) && !turns.includes(this.turn)) this.pickTurn(turns[0]);
+    const isElsewhere = !turns.includes(this.turn);
+    if (isElsewhere && lines.length === 1) this.pickLine(lines[0]);
+    else if (isElsewhere && [1, 2].includes(turns.length)) this.pickTurn(turns[0]);
     this.say({ undo: "Undone.", redo: "Redone.", undoAll: "All edits are undone. Redo brings them back." }[step]);
   }
 
@@ -131,10 +130,9 @@ export class Workspace extends EventTarget {
   /** Once the sound has run on past what was picked, the user means what is heard. */
   pickHeard() {
     const { position } = this.player;
-    const isStillMeant = (span) => span && span.start <= position + 0.01 && position < span.end + REACTION;
-    if (isStillMeant(this.turn) && (!this.line || isStillMeant(this.line))) return;
-    const turn = isStillMeant(this.turn) ? this.turn : heardAt(this.result.turns, position);
-    if (turn) this.pickTurn(turn, position);
+    const turn = heardAt(this.result.turns, position, this.turn);
+    const line = heardAt(this.result.lines ?? [], position, this.line);
+    if (turn && (turn !== this.turn || (line && line !== this.line))) this.pickTurn(turn, position);
   }
 
   /** Play, or pause and pick what is heard. */

@@ -78,7 +78,9 @@ def test_a_click_picks_the_turn_of_its_lane_and_the_list_follows_the_sound(page,
 def test_a_pause_picks_what_is_heard_and_a_double_click_fixes_that_word(page, report):
     at(page, 10 / 129.9, lane=0).click().perform()
     page.until("audio.currentTime > 12")
-    page.press(Keys.SPACE, "3")
+    page.press(Keys.SPACE, "m")
+    assert page.text("#notice").startswith("The turn starts at 0:1")
+    page.press("3")
     assert page.texts("#entries strong")[:2] == ["speaker_1", "speaker_3"]
     word = page.box(".picked span[data-start]:nth-child(3)")
     page.mouse(word["right"] - 9, word["y"] + 9).double_click().perform()
@@ -138,6 +140,13 @@ def test_one_turn_plays_to_its_end_and_steps_are_counted(page, report):
     )
     page.press(Keys.ENTER)
     assert (page.text("#count"), "Barrels are fine" in page.text(".picked")) == ("2 of 4", True)
+    page.click("#fix-words")
+    page.type("#entries textarea", "Well-known (5%)")
+    page.click("#next")
+    assert page.text("#count") == "2 of 3"
+    for sought, found in {"well known": "Well-known", "(5%": "(5%"}.items():
+        page.type("#search", sought)
+        assert page.text("mark") == found
 
 
 def test_edits_reach_the_page_and_every_export(page, report, tmp_path):
