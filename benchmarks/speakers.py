@@ -2,7 +2,7 @@
 
 python benchmarks/speakers.py
 
-A voice or a speaker is up to 10 s of speech by one of the 501 readers and learners. The hardest case for linking, in
+A voice or a speaker is up to 10 s of speech by one of about 500 readers and learners. The hardest case for linking, in
 which all speakers differ, needs more people than that, so its voices are made up.
 """
 
@@ -21,7 +21,7 @@ from sklearn.mixture import GaussianMixture
 from diarizer import Diarization, Turn
 from diarizer.audio import RATE, read_audio
 from diarizer.corpus.linked_folder import LinkedFolder, key_of
-from diarizer.features import Spectrogram
+from diarizer.features import FRAME_RATE, Spectrogram
 from diarizer.prior import as_prior
 from diarizer.recognition.speakers import Enrolment, Recognizer
 from diarizer.recognition.statistics import statistics_of
@@ -38,10 +38,11 @@ WITH_PEAK_MEMORY = (
 
 
 def speech_of(paths, prior):
-    """The spectrogram of each, and the numbers of its frames of speech."""
+    """The spectrogram of each that has 3 s of speech or more, and the numbers of those frames."""
     for path in paths:
         spectrogram = Spectrogram(read_audio(path))
-        yield spectrogram, np.flatnonzero(find_speech(spectrogram, prior))
+        if len(frames := np.flatnonzero(find_speech(spectrogram, prior))) >= 3 * FRAME_RATE:
+            yield spectrogram, frames
 
 
 def excerpts(voices, count, prior):
