@@ -1,21 +1,25 @@
 """`--transcribe` on real calls, beside the same model on the whole file.
 
-python benchmarks/transcription.py ../shared/data/calls --model small
+python benchmarks/transcription.py FOLDER --model small
 
-Each recording in the folder needs an STM file. The design was chosen on the first ten calls, so the others are
-reported apart. Times include reading the sound and any diarizing, and leave out loading the model.
+FOLDER is one that accuracy.py has filled. Each call gets a prior that was fitted without its voices. The design was
+chosen on the first ten calls, so the others are reported apart. Times include reading the sound and any diarizing,
+and leave out loading the model.
 """
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from conversations import SHARED
+from folds import prior_for, recordings_in
 from mixtures import print_table
 from word_errors import Counts, counts, reference_of, tokens
 
 import diarizer
-from diarizer.audio import read_audio, sound_files
+from diarizer.audio import read_audio
 from diarizer.transcription.whisper import DEFAULT_MODEL, Whisper
 
 CHOSEN_ON = 10
@@ -24,15 +28,19 @@ CHOSEN_ON = 10
 def contenders(model, language):
     whisper = Whisper(model, language)
 
-    def whole_file(path):
+    def whole_file(path, _prior):
         segments, _ = whisper._model.transcribe(np.concatenate(list(read_audio(path))), language=language)
         return [(segment.text, None) for segment in segments]
 
-    def ours(channels):
-        pipeline = diarizer.Pipeline(diarizer.Settings(model=model, language=language, channels=channels))
-        return lambda path: [(said.text, said.speaker) for said in pipeline.run(path).transcript or ()]
+    def ours(channels, path, prior):
+        pipeline = diarizer.Pipeline(diarizer.Settings(channels=channels), prior=prior, transcriber=whisper)
+        return [(said.text, said.speaker) for said in pipeline.run(path).transcript or ()]
 
-    return {"The whole file": whole_file, "Ours, mixed": ours("mixed"), "Ours, stereo": ours(None)}
+    return {
+        "The whole file": whole_file,
+        "Ours, mixed": partial(ours, "mixed"),
+        "Ours, stereo": partial(ours, None),
+    }
 
 
 def main():
@@ -41,13 +49,17 @@ def main():
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--language")
     options = parser.parse_args()
-    paths, ways = sound_files(options.folder), contenders(options.model, options.language)
-    ways["Ours, mixed"](paths[0])  # It compiles the kernels.
+    ways = contenders(options.model, options.language)
+    calls = [
+        (SHARED / "data" / "calls" / f"{recording.path.stem}.flac", prior_for(recording))
+        for recording in recordings_in(options.folder, "calls")
+    ]
+    ways["Ours, mixed"](*calls[0])  # It compiles the kernels.
     found, seconds = {name: [] for name in ways}, dict.fromkeys(ways, 0.0)
-    for path in paths:
+    for path, prior in calls:
         for name, transcribe in ways.items():  # In turn, so that a slow spell of the machine hits all alike.
             began = time.perf_counter()
-            said = transcribe(path)
+            said = transcribe(path, prior)
             seconds[name] += time.perf_counter() - began
             found[name].append(counts(reference_of(path.with_suffix(".stm")), tokens(said)))
     rows = []
