@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import json
+from functools import cache
 from importlib import resources
 from importlib.resources.abc import Traversable
 
@@ -37,6 +38,7 @@ def _compressed_sound(result: Result) -> bytes:
     return output.getvalue()
 
 
+@cache
 def _modules() -> dict[str, str]:
     """The editor's scripts as an import map holds them. A module in a data URL has no folder, so they go by bare names."""
     modules = {}

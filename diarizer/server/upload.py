@@ -141,7 +141,10 @@ def _settings(query: Mapping[str, str], servers: Settings) -> Settings:
     )
 
 
-def _order(service: Service, servers: Settings, query: Mapping[str, str]) -> tuple[Order, WordOptions | None]:
+def _options(
+    service: Service, servers: Settings, query: Mapping[str, str]
+) -> tuple[Settings, str, WordOptions | None]:
+    """The settings, the format, and how to recognize the words if they are wanted."""
     for name, value in query.items():
         if name not in ("token", "name") and (name not in _PARAMETERS or len(value) >= 20):
             raise _Refusal(
@@ -157,7 +160,7 @@ def _order(service: Service, servers: Settings, query: Mapping[str, str]) -> tup
         raise _Refusal(400, str(error)) from None
     if format == "rttm":  # It has no place for words.
         words = None
-    return Order(_FILE, settings, format, wants_words=words is not None, name=_FILE), words
+    return settings, format, words
 
 
 def _name_of(request: web.Request, file_name: str | None, format: str) -> str:
@@ -200,14 +203,15 @@ async def _reply_in_events(
 
 async def _reply(service: Service, request: web.Request, folder: str) -> web.StreamResponse:
     pipeline = await asyncio.to_thread(service.pipelines.current)
-    order, words = _order(service, pipeline.settings, request.query)
-    file_name = await _save(service, request, Path(folder, order.file))
-    work = partial(_diarized, folder, order._replace(name=_name_of(request, file_name, order.format)), words)
+    settings, format, words = _options(service, pipeline.settings, request.query)
+    name = _name_of(request, await _save(service, request, Path(folder, _FILE)), format)
+    order = Order(_FILE, settings, format, wants_words=words is not None, name=name)
+    work = partial(_diarized, folder, order, words)
     if request.query.get("progress") == "true":
         return await _reply_in_events(service, request, work)
     text = await work(_no_report)
     service.totals["uploads"] += 1
-    return web.Response(text=text, content_type=FORMATS[order.format].content_type, charset="utf-8")
+    return web.Response(text=text, content_type=FORMATS[format].content_type, charset="utf-8")
 
 
 async def upload(service: Service, request: web.Request) -> web.StreamResponse:

@@ -1,5 +1,7 @@
 // What all the views do to the page.
 
+export const byId = (id) => document.getElementById(id);
+
 /** Names and words enter the page only as children here or as `textContent`, so none of them can become markup. */
 export function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);

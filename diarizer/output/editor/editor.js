@@ -1,13 +1,13 @@
 // The editor, put together from its parts. Both the report and the live page open it.
 
 import { Actions } from "./actions.js";
-import { counted, finishTyping, setText } from "./dom.js";
+import { byId, counted, finishTyping, setText } from "./dom.js";
 import { setUpExports } from "./exporting.js";
 import { areEditsAtRisk } from "./kept-edits.js";
 import { setUpKeys } from "./keys.js";
 import { setUpList } from "./listing.js";
 import { Player } from "./player.js";
-import { fromDocument, talkTimes } from "./result.js";
+import { fromDocument, talkTimes, total } from "./result.js";
 import { SpeakerList } from "./speaker-list.js";
 import { setUpStepping } from "./stepping.js";
 import { clock } from "./time.js";
@@ -18,7 +18,7 @@ import { Workspace } from "./workspace.js";
 function setUpHeader(part, workspace) {
   workspace.on("result", () => {
     const { result, history } = workspace;
-    const speech = [...talkTimes(result).values()].reduce((sum, each) => sum + each, 0);
+    const speech = total(talkTimes(result).values());
     const speakers = counted(result.speakers.length, "speaker");
     setText(part("title"), result.name);
     part("title").title = result.name;
@@ -68,7 +68,7 @@ function guardEdits(workspace, signal) {
  * isOnlyCopy: whether no file has the result yet.
  */
 export function openEditor(root, contents, blankReport, isOnlyCopy = false) {
-  root.replaceChildren(document.getElementById("editor-parts").content.cloneNode(true));
+  root.replaceChildren(byId("editor-parts").content.cloneNode(true));
   // The player tells of its state a moment later, by when the page may hold another editor or none.
   const parts = new Map([...root.querySelectorAll("[id]")].map((node) => [node.id, node]));
   const part = (id) => parts.get(id);

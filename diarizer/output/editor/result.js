@@ -10,6 +10,7 @@
 
 import { toMillisecond } from "./time.js";
 
+export const total = (numbers) => [...numbers].reduce((sum, each) => sum + each, 0);
 export const inOrder = (spans) => spans.toSorted((a, b) => a.start - b.start);
 export const middleOf = (span) => (span.start + span.end) / 2;
 export const lengthOf = (span) => span.end - span.start;
@@ -73,7 +74,7 @@ export function toDocument(result) {
     const having = result.speakers.filter((speaker) => speaker[field] !== undefined);
     return Object.fromEntries(having.map((speaker) => [speaker.name, speaker[field]]));
   };
-  const seconds = [...talkTimes(result)].map(([id, total]) => [nameOf(result, id), total]);
+  const seconds = [...talkTimes(result)].map(([id, own]) => [nameOf(result, id), own]);
   return {
     version: 1,
     recording: result.name,

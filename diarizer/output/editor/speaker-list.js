@@ -1,7 +1,7 @@
 // Each speaker's name, which can be typed over, and share of the talk.
 
 import { colour, element, setChildren, setText, textField } from "./dom.js";
-import { talkTimes } from "./result.js";
+import { talkTimes, total } from "./result.js";
 import { clock } from "./time.js";
 
 export class SpeakerList {
@@ -19,7 +19,7 @@ export class SpeakerList {
 
   show(result) {
     const seconds = talkTimes(result);
-    const speech = [...seconds.values()].reduce((sum, each) => sum + each, 0);
+    const speech = total(seconds.values());
     this.#rows = new Map(result.speakers.map(({ id }) => [id, this.#rows.get(id) ?? this.#newRow(id)]));
     for (const { id, name, channel } of result.speakers) {
       const { item, field, amount, buttons } = this.#rows.get(id);

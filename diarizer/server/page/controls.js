@@ -1,8 +1,6 @@
 // The bar at the top: its buttons for each stage of the work, and the line that says what is going on.
 
-import { setText } from "../../output/editor/dom.js";
-
-const byId = (id) => document.getElementById(id);
+import { byId, setText } from "../../output/editor/dom.js";
 
 // The text of the main button, and of the one that gives up.
 const STAGES = {

@@ -65,8 +65,11 @@ export class Listening {
     if (!this.#seconds || this.#isOver) return;
     this.#keepSound();
     this.#keptUntil.labels = this.#seconds;
-    const result = this.#live.soFar(this.#draft.name, toMillisecond(this.#seconds));
-    this.#draft.setResult(toDocument(result), `The page was closed while it listened. ${ROUGH}`);
+    this.#draft.setResult(toDocument(this.#soFar()), `The page was closed while it listened. ${ROUGH}`);
+  }
+
+  #soFar() {
+    return this.#live.soFar(this.#draft.name, toMillisecond(this.#seconds));
   }
 
   #keepSound() {
@@ -151,7 +154,6 @@ export class Listening {
   #end(complaint, final = null) {
     if (this.#isOver) return;
     finishTyping();
-    this.keep();
     this.#isOver = true;
     clearInterval(this.#ticks);
     this.#watchdog.stop();
@@ -160,19 +162,18 @@ export class Listening {
     this.#socket.onclose = this.#socket.onmessage = null;
     this.#socket.close();
 
-    const notes = [...this.#complaints, complaint];
+    const notes = [...this.#complaints, complaint].filter(Boolean);
     if (this.#seconds) {
-      let result = this.#live.soFar(this.#draft.name, toMillisecond(this.#seconds));
-      if (final) {
-        const named = this.#live.named({ ...final, recording: this.#draft.name });
-        result = named.result;
-        if (named.unusedNames.length)
-          notes.push(`The final answer has no speaker for ${named.unusedNames.join(", ")}.`);
-      } else notes.push(`All up to ${clock(this.#seconds)} is kept. ${ROUGH}`);
+      this.#keepSound();
+      const { result, unusedNames } = final
+        ? this.#live.named({ ...final, recording: this.#draft.name })
+        : { result: this.#soFar(), unusedNames: [] };
+      if (!final) notes.push(`All up to ${clock(this.#seconds)} is kept. ${ROUGH}`);
+      if (unusedNames.length) notes.push(`The final answer has no speaker for ${unusedNames.join(", ")}.`);
       if (this.#live.skipped)
         notes.push(`${counted(this.#live.skipped, "turn")} got no words; Diarize again gives them.`);
-      this.#draft.setResult(toDocument(result), notes.filter(Boolean).join(" "));
+      this.#draft.setResult(toDocument(result), notes.join(" "));
     }
-    this.#resolve(notes.filter(Boolean).join(" "));
+    this.#resolve(notes.join(" "));
   }
 }

@@ -1,21 +1,8 @@
 // What a stream's events add up to, in the editor's form, with the names that the user has typed.
 
-import { rename } from "../../output/editor/edits.js";
-import { best, fromDocument, lengthOf, nameOf, overlapOf, ownTurns, toDocument } from "../../output/editor/result.js";
+import { fromDocument, inOrder, lengthOf } from "../../output/editor/result.js";
 import { oneLine } from "../../output/editor/words.js";
-
-const total = (numbers) => numbers.reduce((sum, each) => sum + each, 0);
-
-/** Seconds. Both lists are in order, and neither overlaps itself. */
-function timeTogether(ours, theirs) {
-  let seconds = 0;
-  for (let [i, j] = [0, 0]; i < ours.length && j < theirs.length;) {
-    seconds += Math.max(overlapOf(ours[i], theirs[j]), 0);
-    if (ours[i].end < theirs[j].end) i++;
-    else j++;
-  }
-  return seconds;
-}
+import { withTypedNames } from "./typed-names.js";
 
 export class LiveResult {
   // For each of the server's labels: { id, label, enrolled, typed, turns }. Labels that go by one name share a lane.
@@ -75,7 +62,7 @@ export class LiveResult {
       name,
       duration,
       speakers: [...lanes].map(([lane, id]) => ({ id, name: lane })),
-      turns: turns.sort((a, b) => a.start - b.start),
+      turns: inOrder(turns),
       lines: this.hasWords ? this.#said.map(({ line }) => line) : null,
     };
   }
@@ -88,24 +75,9 @@ export class LiveResult {
 
   /** The final answer with the typed names, and those names for which it has no speaker. */
   named(finalDocument) {
-    const final = fromDocument(finalDocument);
-    const voices = [...this.#voices.values()];
-    const together = (voice, speaker) => timeTogether(voice.turns, ownTurns(final, speaker.id));
-    const names = new Map();
-    for (const speaker of final.speakers) {
-      // The final answer keeps the labels, but it can put an enrolled name in the place of one.
-      const own = voices.filter(({ label, enrolled }) => [label, enrolled].includes(speaker.name));
-      const closest = best(voices, (voice) => together(voice, speaker));
-      const isMutual = closest && best(final.speakers, (other) => together(closest, other)) === speaker;
-      const heirs = own.length ? own : isMutual && together(closest, speaker) > 0 ? [closest] : [];
-      const typed = best(
-        heirs.filter((voice) => voice.typed),
-        (voice) => total(voice.turns.map(lengthOf)),
-      )?.typed;
-      names.set(speaker.id, typed ?? speaker.name);
-    }
-    const unused = voices.map((voice) => voice.typed).filter((typed) => typed && ![...names.values()].includes(typed));
-    return { result: renamedAtOnce(final, names), unusedNames: [...new Set(unused)] };
+    // It keeps the labels, but it can put an enrolled name in the place of one.
+    const voices = [...this.#voices.values()].map((voice) => ({ ...voice, labels: [voice.label, voice.enrolled] }));
+    return withTypedNames(fromDocument(finalDocument), voices);
   }
 
   #voiceOf(label) {
@@ -125,28 +97,4 @@ export class LiveResult {
     }
     return lanes;
   }
-}
-
-/** `names` has one for every id. Two speakers may swap theirs, which one `rename` after another would make a merge. */
-function renamedAtOnce(result, names) {
-  const changed = [...names].filter(([id, name]) => name !== nameOf(result, id));
-  // No typed name holds a line break.
-  const unnamed = (speaker) =>
-    names.get(speaker.id) === speaker.name ? speaker : { ...speaker, name: `\n${speaker.id}` };
-  return changed.reduce((each, [id, name]) => rename(each, id, name), {
-    ...result,
-    speakers: result.speakers.map(unnamed),
-  });
-}
-
-/** A new result of the same sound, with the names that an earlier one has. Both are documents. */
-export function withNamesFrom(earlier, fresh) {
-  const live = new LiveResult();
-  // The labels of one run mean nothing in another, so they must not be found there.
-  const labelOf = (speaker) => `\n${speaker}`;
-  for (const turn of earlier.turns) live.addTurn({ ...turn, speaker: labelOf(turn.speaker), name: null });
-  for (const name of Object.keys(earlier.speakers)) {
-    if (!/^speaker_\d+$/.test(name)) live.type(live.laneOfLabel(labelOf(name)), name);
-  }
-  return toDocument(live.named(fresh).result);
 }

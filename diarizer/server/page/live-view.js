@@ -1,14 +1,12 @@
 // What the page shows while it listens, on the editor's own timeline and lists.
 
-import { colour, setText } from "../../output/editor/dom.js";
+import { byId, colour, setText } from "../../output/editor/dom.js";
 import { EntryList } from "../../output/editor/entry-list.js";
 import { SpeakerList } from "../../output/editor/speaker-list.js";
 import { Timeline } from "../../output/editor/timeline.js";
 
 const QUIET_MS = 1200; // Without a turn for this long, nobody is speaking.
 const LEAST_SECONDS = 30; // Of the time axis, lest the first turns fill it.
-
-const byId = (id) => document.getElementById(id);
 
 export class LiveView {
   #live;

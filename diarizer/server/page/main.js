@@ -1,18 +1,18 @@
 // The live page: it listens or takes a file, and ends in the editor. The address names the result that is open.
 
+import { byId } from "../../output/editor/dom.js";
 import { openEditor } from "../../output/editor/editor.js";
 import { askForToken, say, showLevel, showProgress, showStage, typedToken, watchFiles } from "./controls.js";
 import { showRecords } from "./home.js";
 import { Listening } from "./listening.js";
-import { withNamesFrom } from "./live-result.js";
 import { openMicrophone } from "./microphone.js";
 import { checkAccess, TokenError } from "./server.js";
 import { Shelf } from "./shelf.js";
+import { withNamesFrom } from "./typed-names.js";
 import { upload } from "./upload.js";
 
 const UNSTORED = "This browser cannot store the result, so export it before you close the page.";
 
-const byId = (id) => document.getElementById(id);
 const blankText = JSON.parse(byId("blank-report").textContent);
 const blankReport = new DOMParser().parseFromString(blankText, "text/html").documentElement;
 const mostUploadMb = Number(document.body.dataset.mostUploadMb);

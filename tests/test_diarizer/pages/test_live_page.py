@@ -1,6 +1,7 @@
 """The live page in Chromium, Firefox and WebKit, on a server on loopback."""
 
 import base64
+import json
 import os
 import re
 import signal
@@ -14,7 +15,7 @@ import pytest
 import soundfile
 from browsers import HOSTILE, Page, eventually, launched, program
 from scipy import signal as signals
-from support import EXAMPLE, command
+from support import EXAMPLE, STORED, command
 from test_diarizer.server.loopback import RATE, pcm, running, wav
 
 from diarizer import Diarization
@@ -40,6 +41,17 @@ DROP = """
 const dataTransfer = new DataTransfer();
 dataTransfer.items.add(new File([Uint8Array.from(atob(arguments[1]), (each) => each.charCodeAt(0))], arguments[0]));
 document.body.dispatchEvent(Object.defineProperty(new Event("drop", { bubbles: true }), "dataTransfer", { value: dataTransfer }));
+"""
+# It builds the database without the page's own code, as version 1 had it.
+RESTORE = """
+const [{ name, version, results, sound }, done] = arguments;
+const request = indexedDB.open(name, version);
+request.onupgradeneeded = () => {
+  const records = request.result.createObjectStore("results", { keyPath: "id" }), parts = request.result.createObjectStore("sound");
+  for (const record of results) records.put(record);
+  for (const [key, coded] of sound) parts.put(Uint8Array.from(atob(coded), (each) => each.charCodeAt(0)).buffer, key);
+};
+request.onsuccess = () => done(request.result.close());
 """
 
 
@@ -136,6 +148,20 @@ def test_a_file_gives_the_editor_under_its_name(page, server, tmp_path):
     page.run("window.confirm = () => true")
     page.click("#records button")
     eventually(lambda: "<b>Zoë's talk.2" not in page.texts("#records a"))
+
+
+@in_chromium
+def test_stored_results_of_format_1(page, tmp_path):
+    stored = json.loads((STORED / "shelf-1.json").read_text())
+    with running() as server:  # Its port gives it a database of its own.
+        page.driver.get(f"http://{server.address}/health")
+        page.driver.execute_async_script(RESTORE, stored)
+        page.open(f"http://{server.address}/", ready="#records a")
+        page.click("#records a")
+        page.shows("#status", "All up to 0:00 is kept.")
+        assert json.loads(page.export("json", tmp_path).read_text()) == stored["results"][0]["document"]
+        sound, rate = soundfile.read(page.export("sound", tmp_path), dtype="int16")
+    assert (sound.tolist(), rate) == (list(range(-16_000, 16_000, 500)), 16_000)
 
 
 @in_chromium
