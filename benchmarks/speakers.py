@@ -26,7 +26,7 @@ from diarizer.prior import as_prior
 from diarizer.recognition.speakers import Enrolment, Recognizer
 from diarizer.recognition.statistics import statistics_of
 from diarizer.segmentation.speech import find_speech
-from gmmspec import AdaptedModels, compiling_at_once
+from gmmspec import AdaptedModels, compiling_at_once, one_blas_thread
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "conversation.opus"
 SPEAKERS, FRAMES = 10_000, 1000
@@ -72,6 +72,7 @@ def report_naming(voices, prior):
     print(f"1,000 enrolled voices on 3 s: {seconds * 1e3:.0f} ms")
 
 
+@one_blas_thread()
 def report_linking(who, speakers, prior):
     """The whole command, on recordings of two speakers that it has diarized before."""
     result = Diarization((Turn(0, 30, "speaker_1"), Turn(30, 60, "speaker_2")), "", 60)

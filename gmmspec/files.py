@@ -47,12 +47,15 @@ def save_arrays(path: FilePath, kind: str, version: int, arrays: Mapping[str, An
         np.savez(file, allow_pickle=False, format=kind, version=version, **arrays)
 
 
-def load_arrays(path: FilePath, kind: str, version: int, required: set[str]) -> dict[str, NDArray[Any]]:
+def load_arrays(
+    path: FilePath, kind: str, version: int, required: set[str], *, only_required: bool = False
+) -> dict[str, NDArray[Any]]:
     """Read what `save_arrays` wrote for this `kind`, in any version up to `version`."""
+    needed = {"format", "version", *required}
     with Path(path).open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                arrays = dict(archive)
+                arrays = {name: archive[name] for name in archive if name in needed or not only_required}
             found_kind, found_version = str(arrays["format"]), int(arrays["version"])
         except (zipfile.BadZipFile, EOFError, KeyError, OSError, TypeError, ValueError) as error:
             raise ValueError(f"{path} is not a {kind} file, or is damaged") from error

@@ -7,6 +7,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +36,10 @@ def key_of(path: Path) -> str:
             file.seek(size * part // _SAMPLED_PARTS)
             digest.update(file.read(_PART_BYTES))
     return digest.hexdigest()[:24]
+
+
+def _result_in(stored: Mapping[str, Array]) -> Diarization:
+    return Diarization(**vars(from_document(json.loads(stored["result"].item()))))
 
 
 class Entry(NamedTuple):
@@ -79,29 +84,42 @@ class LinkedFolder:
             arrays |= self._backgrounds.arrays_of(own, f"{number}.")
         save_arrays(self.file_of(key), _RECORDING_FORMAT, _VERSION, arrays)
 
-    def _read(self, key: str) -> tuple[Diarization, list[Statistics]]:
-        stored = load_arrays(self.file_of(key), _RECORDING_FORMAT, _VERSION, {"result", "prior"})
+    @contextmanager
+    def _opened(self, key: str, *, only_result: bool) -> Iterator[dict[str, Array]]:
+        """Reading the statistics takes most of a linking's time, so it is done only where they are needed."""
+        path = self.file_of(key)
+        stored = load_arrays(
+            path, _RECORDING_FORMAT, _VERSION, {"result", "prior"}, only_required=only_result
+        )
         self._check_prior(stored)
         try:
-            result = Diarization(**vars(from_document(json.loads(stored["result"].item()))))
-            numbers = range(len(result.speakers))
-            return result, [self._backgrounds.statistics_in(stored, f"{number}.") for number in numbers]
+            yield stored
         except (KeyError, ValueError) as error:
-            raise ValueError(f"{self.file_of(key)} is damaged: {error}") from None
+            raise ValueError(f"{path} is damaged: {error}") from None
+
+    def _unlinked_result(self, key: str) -> Diarization:
+        with self._opened(key, only_result=True) as stored:
+            return _result_in(stored)
+
+    def _statistics(self, key: str) -> dict[str, Statistics]:
+        """For each of its speakers."""
+        with self._opened(key, only_result=False) as stored:
+            speakers = enumerate(_result_in(stored).speakers)
+            return {name: self._backgrounds.statistics_in(stored, f"{number}.") for number, name in speakers}
 
     def result(self, key: str) -> Diarization:
         """That of a recording that has been linked, with its labels."""
         name, labels, _ = self.entries[key]
-        return replace(self._read(key)[0].rename(labels), name=name)
+        return replace(self._unlinked_result(key).rename(labels), name=name)
 
     def _speakers(self, keys: Sequence[str]) -> Iterator[Person]:
         for first in range(0, len(keys), _EMBEDDED_AT_ONCE):
-            speakers, statistics = [], []
-            for key in keys[first : first + _EMBEDDED_AT_ONCE]:
-                result, own = self._read(key)
-                speakers += [(key, speaker) for speaker in result.speakers]
-                statistics += own
-            for (key, speaker), embedding in zip(speakers, embed(statistics, self._rule), strict=True):
+            heard = {
+                (key, speaker): statistics
+                for key in keys[first : first + _EMBEDDED_AT_ONCE]
+                for speaker, statistics in self._statistics(key).items()
+            }
+            for (key, speaker), embedding in zip(heard, embed(list(heard.values()), self._rule), strict=True):
                 label = self.entries[key].labels.get(speaker) if key in self.entries else None
                 yield one_speaker(key, speaker, embedding, label)
 
@@ -128,7 +146,7 @@ class LinkedFolder:
         """Label the recordings with these keys, which have been added. Those that have labels keep them."""
         if not (new := [key for key in names if key not in self.entries]):
             return
-        talk_times = {key: self._read(key)[0].speaking_time() for key in new}
+        talk_times = {key: self._unlinked_result(key).speaking_time() for key in new}
         order = [(key, speaker) for key in new for speaker in talk_times[key]]
         speakers = len(order) + sum(len(each.labels) for each in self.entries.values())
         people = people_among(self._known_people(), self._speakers(new), speakers, self._rule, threshold)

@@ -92,6 +92,20 @@ class _Groups:
         return self.resegment(speakers), np.ones(len(self._weights))
 
 
+def _grouped(scores: Array, weights: Array, threshold: float) -> Iterator[Array]:
+    """The indices of each group's people.
+
+    Only those can merge whom a chain of scores above the threshold connects, so each such set has a small loop of its own.
+    """
+    from scipy.sparse.csgraph import connected_components
+
+    count, set_of = connected_components(scores > threshold, directed=False)
+    for number in range(count):
+        members = np.flatnonzero(set_of == number)
+        for group in clustered(_Groups(scores[np.ix_(members, members)], weights[members], threshold)):
+            yield members[group > 0]
+
+
 class _People:
     """Those who have been found so far, among at most `capacity` speakers. `threshold` takes their number."""
 
@@ -124,16 +138,19 @@ class _People:
 
     def _link(self, batch: Sequence[Person]) -> None:
         threshold = self._threshold(len(self.found))
-        nearest = sorted(self._nearest(batch, threshold), reverse=True)
-        people = [*map(self._take_out, nearest), *batch]
+        people, profiles = list(batch), self._profiles_of(batch)
+        if self._profiles is not None:
+            found = self._profiles.rows(slice(len(self.found)))
+            nearest = self._nearest(batch, scores_between(profiles, found, self._rule), threshold)
+            profiles = Profiles(*map(np.concatenate, zip(found.rows(nearest), profiles, strict=True)))
+            people = [*map(self._take_out, nearest), *batch]
 
-        profiles = self._profiles_of(people)
         scores = scores_between(profiles, profiles, self._rule).astype(float)
         for a, b in combinations(range(len(people)), 2):
             if not people[a].may_be(people[b]):
                 scores[a, b] = scores[b, a] = _NEVER
-        groups = clustered(_Groups(scores, np.array([each.weight for each in people]), threshold))
-        self._keep([as_one([people[index] for index in np.flatnonzero(group)]) for group in groups])
+        groups = _grouped(scores, np.array([each.weight for each in people]), threshold)
+        self._keep([as_one([people[index] for index in group]) for group in groups])
 
     def _profiles_of(self, people: Sequence[Person]) -> Profiles:
         return profiles_of([each.embedding for each in people], self._rule, self._line)
@@ -146,20 +163,16 @@ class _People:
         self.found.pop()
         return _with_vector_as(np.float32, person)
 
-    def _nearest(self, batch: Sequence[Person], threshold: float) -> set[int]:
-        if self._profiles is None:
-            return set()
+    def _nearest(self, batch: Sequence[Person], scores: Array, threshold: float) -> Array:
+        """The indices of those found whom the batch may join. The highest comes first, as `_take_out` needs."""
         nearest: set[int] = set()
-        scores = scores_between(
-            self._profiles_of(batch), self._profiles.rows(slice(len(self.found))), self._rule
-        )
         for person, row in zip(batch, scores, strict=True):
             above = np.flatnonzero(row > threshold)
             best_first = above[np.argsort(-row[above])].tolist()
             nearest.update(
                 islice((index for index in best_first if person.may_be(self.found[index])), _NEAREST)
             )
-        return nearest
+        return np.array(sorted(nearest, reverse=True), int)
 
 
 def _with_vector_as(dtype: type, person: Person) -> Person:

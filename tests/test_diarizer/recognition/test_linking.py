@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 import soundfile
 from people import RATE, people_of, talk
+from scipy.cluster import hierarchy
+from scipy.spatial import distance
 from support import EXAMPLE, assert_refused, command
 
 import diarizer
@@ -143,6 +145,16 @@ def test_made_up_people_are_found_in_any_batches_and_runs(seed, monkeypatch):
     assert len(pairs) == len({person for person, _ in pairs}) == len({label for _, label in pairs})
     with pytest.raises(ValueError, match="at most 50,000"):
         linking.people_among([], [], 50_001, rule, None)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_small_loops_make_the_groups_of_scipys_average_linkage(seed):
+    points = np.random.default_rng(seed).uniform(0, 10, (60, 2))
+    expected = hierarchy.fcluster(hierarchy.average(points), 1.2, "distance")
+    groups = linking._grouped(-distance.cdist(points, points), np.ones(len(points)), -1.2)
+    assert sorted(map(list, groups)) == sorted(
+        list(np.flatnonzero(expected == each)) for each in set(expected)
+    )
 
 
 @pytest.mark.slow
