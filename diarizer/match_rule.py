@@ -9,12 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from diarizer.features.views import VIEWS
-from diarizer.fitted_numbers import checked_numbers, mixture_arrays, mixture_from
+from diarizer.fitted_numbers import checked_numbers, mixture_arrays, mixture_from, named_arrays
 from gmmspec import GMM, Array, BackendName
 
 # `recognition.scores` measures both, and says what each name means. Cues are of a pair, and traits of one side.
 CUES = ("constant", *VIEWS)
 TRAITS = ("constant", "length", "narrowness", "distance", "adaptation")
+
+
+class SupervectorForm(NamedTuple):
+    """How statistics become a supervector. The defaults are those of a prior of version 4, which does not store it."""
+
+    relevance: float = 2  # The frames that move a component of average weight halfway.
+    power: float = 1  # Of each move's size. Below 1, a few large moves cannot outweigh the many small ones.
 
 
 class ViewSpace(NamedTuple):
@@ -38,6 +45,7 @@ class MatchRule:
     # (2, cues, traits, traits): a cue's weight is one side's traits, times its matrix, times the other side's.
     # The first set is for pairs that have all views, and the second for those with only the wide one.
     weights: Array
+    form: SupervectorForm
 
     @property
     def backgrounds(self) -> list[GMM]:
@@ -56,6 +64,7 @@ class MatchRule:
 
     def to_arrays(self) -> dict[str, Array]:
         arrays = {"match_rule.probes": self.probes, "match_rule.weights": self.weights}
+        arrays |= named_arrays("match_rule", self.form)
         for name, view in zip(VIEWS, self.views, strict=True):
             if view is not self.views[0]:
                 arrays |= mixture_arrays(f"match_rule.{name}", view.background)
@@ -86,7 +95,15 @@ class MatchRule:
             tuple(views),
             checked_numbers(arrays, "match_rule.probes", (rank + 1, 2)),
             checked_numbers(arrays, "match_rule.weights", (2, len(CUES), len(TRAITS), len(TRAITS))),
+            SupervectorForm() if arrays["version"] == 4 else _form_from(arrays),
         )
+
+
+def _form_from(arrays: Mapping[str, Array]) -> SupervectorForm:
+    numbers = [float(checked_numbers(arrays, f"match_rule.{field}", ())) for field in SupervectorForm._fields]
+    if min(numbers) <= 0:
+        raise ValueError("its match_rule.relevance or match_rule.power is not positive")
+    return SupervectorForm(*numbers)
 
 
 def unit(vectors: Array) -> Array:

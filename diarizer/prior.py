@@ -17,7 +17,7 @@ from gmmspec import GMM, Array, BackendName
 from gmmspec.files import FilePath, load_arrays, save_arrays
 
 # The features are part of the format: a change to them needs a new version, and code for the old one.
-_FORMAT, _VERSION = "gmmspec diarizer prior", 4
+_FORMAT, _VERSION = "gmmspec diarizer prior", 5
 
 
 @dataclass(frozen=True)

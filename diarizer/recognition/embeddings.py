@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from diarizer.match_rule import MatchRule, unit
+from diarizer.match_rule import MatchRule, SupervectorForm, unit
 from diarizer.recognition.statistics import Enrolment, Statistics
 from gmmspec import GMM, Array
 
 ENOUGH_SECONDS = 120  # More speech than this hardly changes an embedding.
-_RELEVANCE = 2  # The frames that move a component of average weight halfway.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +22,18 @@ class Embedding:
     prior: str  # The identity of the prior's match rule.
 
 
-def supervector(statistics: Enrolment, background: GMM, centre: Array) -> Array:
+def supervector(statistics: Enrolment, background: GMM, centre: Array, form: SupervectorForm) -> Array:
     """How far each mean moves from the centre when it is adapted to the speech, in its own deviations.
 
     Each component counts by its weight, and less if the speech has few frames near it.
     """
     (counts, sums), weights = statistics, background.weights
-    scales = np.sqrt(weights) / (counts + _RELEVANCE * weights * len(weights))
-    moves = (sums - counts[:, None] * centre) * scales[:, None] / np.sqrt(background.covariances)
-    return np.asarray(moves, np.float32).ravel()
+    frames = counts + form.relevance * weights * len(weights)
+    moves = ((sums - counts[:, None] * centre) / frames[:, None] / np.sqrt(background.covariances)).astype(
+        np.float32
+    )
+    compressed = np.copysign(np.abs(moves) ** form.power, moves)
+    return np.asarray(np.sqrt(weights)[:, None] * compressed, np.float32).ravel()
 
 
 def compensated(supervectors: Array, basis: Array, shrinking: Array) -> Array:
@@ -49,7 +51,7 @@ def embed(speakers: Sequence[Statistics], rule: MatchRule) -> list[Embedding]:
     for index, (view, part) in enumerate(zip(rule.views, parts_of(vectors, rule), strict=True)):
         if rows := [row for row, statistics in enumerate(speakers) if index < len(statistics)]:
             supervectors = np.array(
-                [supervector(speakers[row][index], view.background, view.centre) for row in rows]
+                [supervector(speakers[row][index], view.background, view.centre, rule.form) for row in rows]
             )
             part[rows] = compensated(supervectors, rule.bases[index], view.shrinking)
     return [

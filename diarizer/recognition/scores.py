@@ -18,6 +18,8 @@ _LEAST_SECONDS, _USUAL_SECONDS = 0.3, 10
 _LEAST_NARROWNESS = 0.38
 _FEWEST_ON_A_LINE, _ENOUGH_ON_A_LINE, _MOST_ADAPTATION = 4, 64, 0.85
 _ADAPTATION = TRAITS.index("adaptation")
+# In nats. With the wide view alone, strangers on real lines and poor channels pass up to twice as often.
+_DOUBT_OF_ONE_VIEW = log(2)
 _SCALE = 10  # It brings a view's cue to about the size of the others.
 
 
@@ -141,7 +143,7 @@ def scores_between(a: Profiles, b: Profiles, rule: MatchRule) -> Array:
 
     if (has_all_views := a.has_all_views[:, None] & b.has_all_views).all():
         return weighed(rule.weights[0])
-    return np.where(has_all_views, weighed(rule.weights[0]), weighed(rule.weights[1]))
+    return np.where(has_all_views, weighed(rule.weights[0]), weighed(rule.weights[1]) - _DOUBT_OF_ONE_VIEW)
 
 
 def least_score(candidates: int, cost: float) -> float:

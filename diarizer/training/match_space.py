@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from diarizer.features.views import excerpt, frames_in
-from diarizer.match_rule import CUES, TRAITS, MatchRule, ViewSpace, unit
+from diarizer.match_rule import CUES, TRAITS, MatchRule, SupervectorForm, ViewSpace, unit
 from diarizer.recognition.embeddings import compensated, supervector
 from diarizer.recognition.scores import channels_of
 from diarizer.recognition.statistics import Enrolment
@@ -20,6 +20,8 @@ _COMPONENTS = 128  # Of the narrow and the distant view.
 _TAKES_FOR_A_BACKGROUND, _SECONDS_OF_EACH = 800, 6
 _DIRECTIONS, _COHORT = 64, 1000  # They set the size of a prior.
 _LEAST_ROWS_PER_DIRECTION, _LAST_SHRINKING = 6, 0.85
+# A lower power does better on the telephone and on poor channels, and worse on a second of speech.
+_FORM = SupervectorForm(relevance=0.7, power=0.7)
 
 
 def train_other_backgrounds(takes: Sequence[Take], rng: np.random.Generator) -> list[GMM]:
@@ -52,7 +54,7 @@ def _view_space(background: GMM, statistics: Sequence[Enrolment], people: Array)
     """The space, and the coordinates in it of the embedding of each of the statistics."""
     counts, sums = (reduce(np.add, parts) for parts in zip(*statistics, strict=True))
     centre = np.asarray(sums / (counts[:, None] + 1), np.float32)
-    supervectors = np.array([supervector(each, background, centre) for each in statistics])
+    supervectors = np.array([supervector(each, background, centre, _FORM) for each in statistics])
 
     owners = np.unique(people, return_inverse=True)[1]
     voices = np.array([supervectors[owners == owner].mean(axis=0) for owner in range(owners.max() + 1)])
@@ -83,4 +85,4 @@ def train_spaces(clips: Sequence[Clip], backgrounds: list[GMM]) -> MatchRule:
     conditions = np.array([(clip.is_narrow, clip.distance) for clip in clips], float)
     # The ridge keeps the probes tame where there are few clips.
     probes = linalg.solve(channels.T @ channels + np.eye(channels.shape[1]), channels.T @ conditions)
-    return MatchRule(views, probes, np.zeros((2, len(CUES), len(TRAITS), len(TRAITS))))
+    return MatchRule(views, probes, np.zeros((2, len(CUES), len(TRAITS), len(TRAITS))), _FORM)

@@ -1,7 +1,8 @@
 """The prior's file.
 
 The stored samples were trained on the example, with few components and its bass turned down. That of version 3 has the
-models of version 2, with rules that were fitted on other voices. That of version 4 adds a match rule.
+models of version 2, with rules that were fitted on other voices. That of version 4 adds a match rule, and
+that of version 5 has the spaces of that rule trained again.
 """
 
 import shutil
@@ -20,18 +21,18 @@ STORED = Path(__file__).parents[1] / "stored"
 SHIPPED = Path(diarizer.__file__).with_name("prior.npz")
 
 
-def test_the_shipped_prior_is_small_credited_and_of_format_4():
+def test_the_shipped_prior_is_small_credited_and_of_format_5():
     assert SHIPPED.stat().st_size < 5_000_000
     assert "LibriSpeech" in Prior.load().credit
     # When the format changes, add a sample of the new version to tests/stored.
-    assert np.load(SHIPPED)["version"] == 4
+    assert np.load(SHIPPED)["version"] == 5
 
 
 def test_the_shipped_prior_keeps_the_voices_of_the_first_release():
     assert Prior.load().digest == "5f9dd57ba14bbe8469962faa"
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
 def test_every_version_opens_whole(version, tmp_path):
     stored = dict(np.load(path := STORED / f"prior-{version}.npz"))
     assert stored.pop("version") == version
@@ -62,6 +63,15 @@ def test_an_old_prior_keeps_its_merge_rule(version, tmp_path):
     evidence, penalty = distance * (size / 10) ** 1.35 * (gap / 4) ** 2.3, 1.8 * (length / 100) ** 0.55
     odds = Prior.load(tmp_path / "again.npz").merge_rule.log_odds(cues)
     np.testing.assert_allclose(odds, 2 * np.log(penalty / evidence))
+
+
+def test_a_prior_of_format_4_gives_the_scores_that_it_always_gave(tmp_path):
+    Prior.load(STORED / "prior-4.npz").save(tmp_path / "upgraded.npz")
+    turns = (diarizer.Turn(1, 10, "a"), diarizer.Turn(12, 21, "b"), diarizer.Turn(35, 44, "c"))
+    for prior in (STORED / "prior-4.npz", tmp_path / "upgraded.npz"):
+        a, b, c = diarizer.Diarization(turns, "", 129.8).embeddings(EXAMPLE, prior=prior).values()
+        scores = [diarizer.compare(a, b, prior), diarizer.compare(b, c, prior)]
+        assert scores == pytest.approx([-4.533, 0.468], abs=0.01)
 
 
 def test_a_copy_of_the_first_shipped_prior_gets_its_usual_cepstrum(tmp_path):
@@ -104,6 +114,8 @@ def test_the_merge_rule_is_the_priors():
         (4, {"match_rule.weights": np.ones(3)}),
         (4, {"match_rule.narrow.cohort": None}),
         (4, {"match_rule.wide.basis": np.ones((2, 2), np.int8)}),
+        (5, {"match_rule.power": None}),
+        (5, {"match_rule.relevance": 0.0}),
     ],
 )
 def test_a_damaged_prior_is_refused(tmp_path, version, damage):
