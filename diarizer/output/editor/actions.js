@@ -92,7 +92,8 @@ export class Actions {
   /** To the playhead. */
   moveNearerEdge() {
     const { turn, player } = this.#workspace;
-    if (turn) this.moveEdge(player.position < middleOf(turn) ? "start" : "end", player.position);
+    if (!turn) return this.#workspace.say("To move an end of a turn, pick the turn first.");
+    this.moveEdge(player.position < middleOf(turn) ? "start" : "end", player.position);
   }
 
   remove() {

@@ -13,12 +13,11 @@ export function setUpExports(part, workspace, blankReport, isOnlyCopy) {
   const buttons = new Map([...part("exports").children].map((button) => [button.dataset.format, button]));
 
   function showState() {
-    const { count, exportedAs } = workspace.history;
+    const { count, exportedAs, isExported } = workspace.history;
     const edits = count ? counted(count, "edit") : "No edits";
     const formats = exportedAs.map((format) => buttons.get(format).textContent).join(", ");
-    const lacksWords = exportedAs.join() === "rttm" && workspace.result.lines?.length > 0;
-    const isOwed = (!formats || lacksWords) && (count > 0 || isOnlyCopy);
-    const exported = `, exported as ${formats}${lacksWords ? ", which has no words" : ""}`;
+    const isOwed = !isExported && (count > 0 || isOnlyCopy);
+    const exported = `, exported as ${formats}${isExported ? "" : ", which has no words"}`;
     const state = formats ? exported : isOwed ? ", not exported" : "";
     setText(part("saved"), `${edits}${state}${workspace.isKept ? "" : ". This browser cannot keep them"}`);
     part("saved").classList.toggle("owed", isOwed);

@@ -67,6 +67,11 @@ export class History {
     this.#goTo(0);
   }
 
+  /** Whether a file has the whole result as it stands. RTTM has no words. */
+  get isExported() {
+    return this.exportedAs.some((format) => format !== "rttm" || !this.result.lines?.length);
+  }
+
   noteExport(format) {
     this.#exported = { done: this.#done, formats: [...new Set([...this.exportedAs, format])] };
   }

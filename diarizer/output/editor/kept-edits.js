@@ -8,12 +8,8 @@ const unstored = new Map();
 const keyOf = (identity) => `gmmspec edits ${identity}`;
 export const isUnstored = (identity) => unstored.has(identity);
 
-/** Whether closing the page would lose edits. RTTM does not count as an export, since it has no words. */
-export function areEditsAtRisk() {
-  return [...unstored.values()].some(
-    ({ count, exportedAs }) => count && exportedAs.every((format) => format === "rttm"),
-  );
-}
+/** Whether closing the page would lose edits. */
+export const areEditsAtRisk = () => [...unstored.values()].some((history) => history.count && !history.isExported);
 
 /** It throws if the browser has no storage, or what is stored cannot be used. */
 export function loadHistory(identity, original) {

@@ -78,10 +78,12 @@ export function setUpList(part, workspace, fixWords) {
     typingPause = setTimeout(search, SEARCH_DELAY_MS);
   };
   part("search").onkeydown = (event) => {
-    if (event.key !== "Enter" || event.isComposing) return;
+    if (!["Enter", "Escape"].includes(event.key) || event.isComposing) return;
     event.preventDefault();
     search();
-    part(event.shiftKey ? "previous" : "next").click();
+    // Leaving the box gives the other keys back, to pause a match or to fix it.
+    if (event.key === "Escape") part("search").blur();
+    else part(event.shiftKey ? "previous" : "next").click();
   };
   // The list is one stop for the Tab key, and the arrows move inside it.
   part("entries").addEventListener("keydown", (event) => {

@@ -7,12 +7,19 @@ function folded(text) {
   return plain.toLowerCase().replaceAll("’", "'").replaceAll("ς", "σ");
 }
 
+const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** Nobody can guess a recognizer's punctuation, so only that at either end counts, as in "why?" or "5%". */
 function patternOf(sought) {
-  const literal = folded(oneLine(sought)).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  return new RegExp(literal.replaceAll(" ", String.raw`[\s\p{P}]+`), "gu");
+  const [, opening, middle, closing] = folded(oneLine(sought)).match(/^(\p{P}*)(.*?)(\p{P}*)$/su);
+  const words = middle.split(/[\s\p{P}]+/u).map((word) => [...word].map(literal).join(String.raw`\p{P}*`));
+  return new RegExp(literal(opening) + words.join(String.raw`[\s\p{P}]*`) + literal(closing), "gu");
 }
 
-export const contains = (text, sought) => patternOf(sought).test(folded(text));
+export function linesWith(lines, sought) {
+  const pattern = patternOf(sought);
+  return lines.filter((line) => folded(line.text).search(pattern) >= 0);
+}
 
 /** The start and end of each place in the text where the words are. */
 export function placesOf(text, sought) {

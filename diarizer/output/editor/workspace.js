@@ -5,7 +5,7 @@ import { History } from "./history.js";
 import { isStoredDifferent, isUnstored, loadHistory, storeHistory } from "./kept-edits.js";
 import { holds } from "./lines.js";
 import { best, entriesOf, heardAt, middleOf, nearest, overlapOf, ownTurns, speakerOf } from "./result.js";
-import { contains } from "./search.js";
+import { linesWith } from "./search.js";
 
 /** What has become of a turn or a line in an edit: itself, or the new one that covers most of it, or null. */
 function successorOf(span, before, after) {
@@ -63,7 +63,7 @@ export class Workspace extends EventTarget {
   get entries() {
     const { speaker, sought } = this.filter;
     const own = entriesOf(this.result).filter((entry) => speaker === null || entry.speaker === speaker);
-    return this.isSearching ? own.filter((line) => contains(line.text, sought)) : own;
+    return this.isSearching ? linesWith(own, sought) : own;
   }
 
   get isSearching() {
@@ -130,9 +130,9 @@ export class Workspace extends EventTarget {
   /** Once the sound has run on past what was picked, the user means what is heard. */
   pickHeard() {
     const { position } = this.player;
-    const turn = heardAt(this.result.turns, position, this.turn);
+    const turn = heardAt(this.result.turns, position, this.turn) ?? this.#turnBeside(position);
     const line = heardAt(this.result.lines ?? [], position, this.line);
-    if (turn && (turn !== this.turn || (line && line !== this.line))) this.pickTurn(turn, position);
+    if (turn !== this.turn || (turn && line && line !== this.line)) this.pickTurn(turn, position);
   }
 
   /** Play, or pause and pick what is heard. */
@@ -150,6 +150,15 @@ export class Workspace extends EventTarget {
   setFilter(changes) {
     this.filter = { ...this.filter, ...changes };
     this.dispatchEvent(new Event("filter"));
+  }
+
+  /** For a time between turns. People act on a turn just after it has ended, unless they have picked the coming one. */
+  #turnBeside(time) {
+    const { turns } = this.result;
+    const coming = turns.find((turn) => turn.start > time);
+    if (coming && coming.start === this.turn?.start) return this.turn;
+    const past = turns.filter((turn) => turn.start <= time);
+    return best(past, (turn) => turn.end);
   }
 
   #pick(turn, line) {

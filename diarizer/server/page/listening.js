@@ -165,11 +165,10 @@ export class Listening {
     const notes = [...this.#complaints, complaint].filter(Boolean);
     if (this.#seconds) {
       this.#keepSound();
-      const { result, unusedNames } = final
+      const { result, note } = final
         ? this.#live.named({ ...final, recording: this.#draft.name })
-        : { result: this.#soFar(), unusedNames: [] };
-      if (!final) notes.push(`All up to ${clock(this.#seconds)} is kept. ${ROUGH}`);
-      if (unusedNames.length) notes.push(`The final answer has no speaker for ${unusedNames.join(", ")}.`);
+        : { result: this.#soFar(), note: `All up to ${clock(this.#seconds)} is kept. ${ROUGH}` };
+      if (note) notes.push(note);
       if (this.#live.skipped)
         notes.push(`${counted(this.#live.skipped, "turn")} got no words; Diarize again gives them.`);
       this.#draft.setResult(toDocument(result), notes.join(" "));

@@ -73,7 +73,7 @@ export class LiveResult {
     return { ...result, lines: result.lines?.filter((line) => !line.skipped) ?? null };
   }
 
-  /** The final answer with the typed names, and those names for which it has no speaker. */
+  /** The final answer with the typed names, and a note of any for which it has no speaker. */
   named(finalDocument) {
     // It keeps the labels, but it can put an enrolled name in the place of one.
     const voices = [...this.#voices.values()].map((voice) => ({ ...voice, labels: [voice.label, voice.enrolled] }));

@@ -140,8 +140,10 @@ function diarize(file, name, earlier = null) {
       const contents = await upload(file, name, token, onProgress, signal).catch((error) => {
         throw new Error(`${name}: ${error.message}`);
       });
-      if (contents?.sound) draft.addSound(await contents.sound.arrayBuffer(), null, contents.sound.type);
-      if (contents) draft.setResult(earlier ? withNamesFrom(earlier, contents.document) : contents.document, "");
+      if (!contents) return;
+      if (contents.sound) draft.addSound(await contents.sound.arrayBuffer(), null, contents.sound.type);
+      const named = earlier ? withNamesFrom(earlier, contents.document) : { document: contents.document, note: "" };
+      draft.setResult(named.document, named.note);
     });
   return run(job, () => diarize(file, name, earlier));
 }

@@ -36,7 +36,7 @@ function renamedAtOnce(result, names) {
 }
 
 /**
- * The result with the typed names, and those names for which it has no speaker.
+ * The result with the typed names, and a note of any for which it has no speaker.
  *
  * Each of the `voices` is { turns, typed, labels }. A speaker who has one of its labels is that voice. Otherwise a
  * speaker and a voice are one if each shares more time with the other than with anybody else.
@@ -59,10 +59,11 @@ export function withTypedNames(result, voices) {
     names.set(speaker.id, longest?.typed ?? speaker.name);
   }
   const unused = voices.map((voice) => voice.typed).filter((typed) => typed && ![...names.values()].includes(typed));
-  return { result: renamedAtOnce(result, names), unusedNames: [...new Set(unused)] };
+  const note = unused.length ? `The final answer has no speaker for ${[...new Set(unused)].join(", ")}.` : "";
+  return { result: renamedAtOnce(result, names), note };
 }
 
-/** A new result of the same sound, with the names that an earlier one has. Both are documents. */
+/** A new result of the same sound, with the names that an earlier one has. It takes and gives documents. */
 export function withNamesFrom(earlierDocument, freshDocument) {
   const earlier = fromDocument(earlierDocument);
   const voices = earlier.speakers.map(({ id, name }) => ({
@@ -70,5 +71,6 @@ export function withNamesFrom(earlierDocument, freshDocument) {
     typed: /^speaker_\d+$/.test(name) ? null : name,
     labels: [], // Those of one run mean nothing in another.
   }));
-  return toDocument(withTypedNames(fromDocument(freshDocument), voices).result);
+  const { result, note } = withTypedNames(fromDocument(freshDocument), voices);
+  return { document: toDocument(result), note };
 }

@@ -89,6 +89,22 @@ def test_a_pause_picks_what_is_heard_and_a_double_click_fixes_that_word(page, re
     assert page.texts("#entries p")[1].startswith("The old well failed")
 
 
+def test_between_turns_the_keys_mean_the_one_that_has_just_ended(page, tmp_path):
+    turns = (Turn(1, 2, "a"), Turn(3, 5, "b"), Turn(40, 45, "a"))
+    sound = (np.zeros(46 * 16_000, np.float32), None, 16_000)
+    page.open(saved(Diarization(turns, "talk", 46, None, sound).to_text("html"), tmp_path))
+    page.until("audio.readyState >= 2")
+    click_line(page, 1)
+    page.press(Keys.RIGHT, Keys.SPACE, "m")
+    assert (page.text("#picked"), page.text("#start")) == ("b", "0:03.00")
+    assert page.text("#notice").startswith("The turn ends at")
+
+    click_line(page, 3)
+    page.press(Keys.LEFT, Keys.LEFT, "m")
+    assert (page.text("#picked"), page.text("#end")) == ("a", "0:45.00")
+    assert page.text("#notice").startswith("The turn starts at 0:3")
+
+
 def test_the_keyboard_is_enough(page, report):
     for _ in range(20):
         if page.run("return document.activeElement.role") != "slider":
@@ -140,11 +156,12 @@ def test_one_turn_plays_to_its_end_and_steps_are_counted(page, report):
     )
     page.press(Keys.ENTER)
     assert (page.text("#count"), "Barrels are fine" in page.text(".picked")) == ("2 of 4", True)
-    page.click("#fix-words")
-    page.type("#entries textarea", "Well-known (5%)")
+    page.press(Keys.ESCAPE, "e")
+    page.type("#entries textarea", "Well-known (5%), that's 1,000. Yes")
     page.click("#next")
     assert page.text("#count") == "2 of 3"
-    for sought, found in {"well known": "Well-known", "(5%": "(5%"}.items():
+    phrases = {"well known": "Well-known", "(5%": "(5%", "thats 1000": "that's 1,000", "000, yes": "000. Yes"}
+    for sought, found in phrases.items():
         page.type("#search", sought)
         assert page.text("mark") == found
 
