@@ -33,7 +33,9 @@ def contenders(model, language):
         return [(segment.text, None) for segment in segments]
 
     def ours(channels, path, prior):
-        pipeline = diarizer.Pipeline(diarizer.Settings(channels=channels), prior=prior, transcriber=whisper)
+        pipeline = diarizer.Pipeline(
+            diarizer.Settings(channels=channels, language=language), prior=prior, transcriber=whisper
+        )
         return [(said.text, said.speaker) for said in pipeline.run(path).transcript or ()]
 
     return {

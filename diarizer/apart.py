@@ -18,6 +18,7 @@ from diarizer.recognition.results import named
 from diarizer.recognition.scorers import Scored
 from diarizer.result import Turn, warn
 from diarizer.segmentation.regions import known_speech
+from diarizer.segmentation.speech import is_speech_when_repeated
 from diarizer.segmentation.tracks import tracks_in
 from diarizer.segmentation.turns import warn_if_too_few
 from diarizer.settings import Spans
@@ -91,7 +92,12 @@ def run_apart(
     report.total = duration = parts[0].duration
 
     report("finding speech", duration)
-    heard = own_speech([stages.detect(features) for features in parts], stages.detect(mix), sides)
+    heard = own_speech(
+        [stages.detect(features) for features in parts],
+        stages.detect(mix),
+        sides,
+        lambda index, stretch: is_speech_when_repeated(parts[index].spectrogram, stretch, stages.prior),
+    )
     speech = without_shared(heard, sides)
     shared = (np.count_nonzero(heard) - np.count_nonzero(speech)) / FRAME_RATE
     if (

@@ -100,10 +100,12 @@ class MatchRule:
 
 
 def _form_from(arrays: Mapping[str, Array]) -> SupervectorForm:
-    numbers = [float(checked_numbers(arrays, f"match_rule.{field}", ())) for field in SupervectorForm._fields]
-    if min(numbers) <= 0:
-        raise ValueError("its match_rule.relevance or match_rule.power is not positive")
-    return SupervectorForm(*numbers)
+    relevance, power = (
+        float(checked_numbers(arrays, f"match_rule.{field}", ())) for field in SupervectorForm._fields
+    )
+    if relevance <= 0 or not 0 < power <= 1:
+        raise ValueError("its match_rule.relevance or match_rule.power is out of range")
+    return SupervectorForm(relevance, power)
 
 
 def unit(vectors: Array) -> Array:

@@ -1,6 +1,6 @@
 """Sharing speech and speakers out among the parties' channels, and putting their results together."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, pairwise
 
@@ -32,8 +32,13 @@ def _stretches(flags: Array, least: int) -> Iterator[slice]:
     return (slice(start, end) for start, end, flag in runs(flags) if flag and end - start >= least)
 
 
-def own_speech(detected: Sequence[Array], in_mix: Array, sides: Sequence[Side]) -> list[Array]:
-    """Each side's speech, from what was detected in its channel and in the mix of all."""
+def own_speech(
+    detected: Sequence[Array], in_mix: Array, sides: Sequence[Side], is_spoken: Callable[[int, slice], bool]
+) -> list[Array]:
+    """Each side's speech, from what was detected in its channel and in the mix of all.
+
+    `is_spoken` takes a second look at some frames of the side with an index.
+    """
     frames = len(in_mix)
     speech = [flags & ~_per_frame(side.is_bleed, frames) for flags, side in zip(detected, sides, strict=True)]
     # With much bleed, speech can pass for it on every channel.
@@ -46,11 +51,15 @@ def own_speech(detected: Sequence[Array], in_mix: Array, sides: Sequence[Side]) 
             own |= flags & ~np.any(speech, axis=0) & _per_frame(side.is_nearest, frames)
     # A lone "yes" is not taken for speech without the question before it, which only the mix has.
     unclaimed = in_mix & ~np.any(speech, axis=0)
-    for own, side in zip(speech, sides, strict=True):
-        if own.any() or not side.is_busy:
-            least = _SHORTEST_WORD if own.any() else _SHORTEST_ONLY_ANSWER
-            for stretch in _stretches(unclaimed & _per_frame(side.is_own, frames), least):
+    for index, (own, side) in enumerate(zip(speech, sides, strict=True)):
+        candidates = unclaimed & _per_frame(side.is_own, frames)
+        if own.any():
+            for stretch in _stretches(candidates, _SHORTEST_WORD):
                 own[stretch] = True
+        elif not side.is_busy:
+            # The mix also takes a noise between another's sentences for speech, and that would make a party.
+            for stretch in _stretches(candidates, _SHORTEST_ONLY_ANSWER):
+                own[stretch] = is_spoken(index, stretch)
     return speech
 
 

@@ -29,9 +29,8 @@ def supervector(statistics: Enrolment, background: GMM, centre: Array, form: Sup
     """
     (counts, sums), weights = statistics, background.weights
     frames = counts + form.relevance * weights * len(weights)
-    moves = ((sums - counts[:, None] * centre) / frames[:, None] / np.sqrt(background.covariances)).astype(
-        np.float32
-    )
+    shifts = (sums - counts[:, None] * centre) / frames[:, None]
+    moves = np.asarray(shifts / np.sqrt(background.covariances), np.float32)
     compressed = np.copysign(np.abs(moves) ** form.power, moves)
     return np.asarray(np.sqrt(weights)[:, None] * compressed, np.float32).ravel()
 

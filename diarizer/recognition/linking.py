@@ -21,7 +21,8 @@ MOST_SPEAKERS = 50_000
 _WRONG_LINK_COST = 1  # In links that are missed.
 _FEWEST_CANDIDATES = 10
 _BATCH, _NEAREST, _SAMPLE = 64, 2, 256
-_NEVER = -1e9  # The score of a pair that must stay apart. No mean that it enters can reach a threshold.
+# The score of a pair that must stay apart. No mean that it enters can reach even the lowest threshold.
+_NEVER, _LOWEST_THRESHOLD = -1e30, -1e6
 
 
 @dataclass(frozen=True)
@@ -200,7 +201,7 @@ def people_among(
         return (
             least_score(max(expected, found, _FEWEST_CANDIDATES), _WRONG_LINK_COST)
             if threshold is None
-            else threshold
+            else max(threshold, _LOWEST_THRESHOLD)
         )
 
     # A host is in every recording, so speakers do not show how many people to expect, nor what they share on

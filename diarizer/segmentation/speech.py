@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from diarizer.features import Spectrogram
+from diarizer.features import FRAME_RATE, Spectrogram
 from diarizer.features.windows import running_mean, runs
 from diarizer.prior import Prior
 from diarizer.segmentation import fixed_rule
@@ -17,6 +17,9 @@ from diarizer.segmentation.evidence import (
 )
 from diarizer.speech_rule import SpeechRule
 from gmmspec import GMM, Array, Frames
+
+_REPEATED_FRAMES = 10 * FRAME_RATE
+_LIKELY_RATIO = 2.8  # About half of what a whole recording needs. Few noises reach it, and a sneeze does.
 
 
 def adapted(mixtures: list[GMM], cues: Frames, first_ratios: Array, rule: SpeechRule) -> list[GMM]:
@@ -58,3 +61,11 @@ def find_speech(spectrogram: Spectrogram, prior: Prior) -> Array:
     # With a straight line from step to step, an edge falls on the same sound wherever the steps begin.
     odds = running_mean(log_odds(between_silences(heard), rule).repeat(CUE_FRAMES), CUE_FRAMES)
     return decided(odds[:frames], near_certain(smoothed(heard[:, 0]), rule).repeat(CUE_FRAMES), rule)
+
+
+def is_speech_when_repeated(spectrogram: Spectrogram, stretch: slice, prior: Prior) -> bool:
+    """For a word or two, which are shorter than the windows that the detector judges."""
+    frames = spectrogram[stretch]
+    repeated = np.tile(frames, (_REPEATED_FRAMES // len(frames) + 1, 1))
+    cues, _ = cues_and_levels(Spectrogram.over(Spectrogram.packed(repeated)))
+    return best_ratio(ratios([prior.speech, prior.nonspeech], Frames(cues))) > _LIKELY_RATIO

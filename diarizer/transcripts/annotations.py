@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 
 from diarizer.audio.recording import files_under
@@ -107,8 +108,11 @@ def _turns_in_folder(ids: list[str], folder: Path) -> list[Turn]:
             raise ValueError(f"both {named[0]} and {named[1]} are named like the recording {ids[0]}")
         if named:
             return _turns_in_file(ids, named[0])
-    for files in kinds:
-        searched = [file for file in files if may_be_deeper or file.parent == folder]
+    # The file agent/segments may list the recording agent/x as x, and so may a file at the top.
+    for files, place in product(kinds, dict.fromkeys([ids[0].rpartition("/")[0], ""])):
+        searched = [
+            file for file in files if may_be_deeper or _id_below(folder, file).rpartition("/")[0] == place
+        ]
         recordings = _regions_in_files(folder, searched, ids)
         for wanted in ids:
             if wanted in recordings:
@@ -144,7 +148,7 @@ def _regions_in_files(folder: Path, files: list[Path], expected: Container[str])
             names = [_id_below(folder, file), id_of(file.stem), *found]
             name = next((name for name in names if name in expected), names[0])
             found = {name: next(iter(found.values()), [])}
-        if twice := [name for name in found if name in recordings]:
+        if twice := [name for name in found if name in recordings and (name in expected or not expected)]:
             raise ValueError(f"{folder} has the recording {twice[0]} in two files")
         recordings |= found
     return recordings

@@ -65,13 +65,14 @@ def test_an_old_prior_keeps_its_merge_rule(version, tmp_path):
     np.testing.assert_allclose(odds, 2 * np.log(penalty / evidence))
 
 
-def test_a_prior_of_format_4_gives_the_scores_that_it_always_gave(tmp_path):
-    Prior.load(STORED / "prior-4.npz").save(tmp_path / "upgraded.npz")
+@pytest.mark.parametrize(("version", "expected"), [(4, [-4.533, 0.468]), (5, [-3.825, 0.157])])
+def test_a_priors_match_rule_keeps_its_meaning(tmp_path, version, expected):
+    Prior.load(stored := STORED / f"prior-{version}.npz").save(tmp_path / "upgraded.npz")
     turns = (diarizer.Turn(1, 10, "a"), diarizer.Turn(12, 21, "b"), diarizer.Turn(35, 44, "c"))
-    for prior in (STORED / "prior-4.npz", tmp_path / "upgraded.npz"):
+    for prior in (stored, tmp_path / "upgraded.npz"):
         a, b, c = diarizer.Diarization(turns, "", 129.8).embeddings(EXAMPLE, prior=prior).values()
         scores = [diarizer.compare(a, b, prior), diarizer.compare(b, c, prior)]
-        assert scores == pytest.approx([-4.533, 0.468], abs=0.01)
+        assert scores == pytest.approx(expected, abs=0.01)
 
 
 def test_a_copy_of_the_first_shipped_prior_gets_its_usual_cepstrum(tmp_path):
@@ -115,6 +116,7 @@ def test_the_merge_rule_is_the_priors():
         (4, {"match_rule.narrow.cohort": None}),
         (4, {"match_rule.wide.basis": np.ones((2, 2), np.int8)}),
         (5, {"match_rule.power": None}),
+        (5, {"match_rule.power": 100.0}),
         (5, {"match_rule.relevance": 0.0}),
     ],
 )

@@ -6,6 +6,7 @@ from typing import Any
 
 from diarizer.text import refuse_stray_bytes
 from diarizer.transcripts.documents.amazon import amazon_lines, is_amazon
+from diarizer.transcripts.documents.deepgram import deepgram_lines, is_deepgram
 from diarizer.transcripts.documents.saved import is_saved_result, saved_lines
 from diarizer.transcripts.documents.vosk import is_vosk, vosk_lines
 from diarizer.transcripts.documents.whisper import whisper_lines
@@ -13,6 +14,8 @@ from diarizer.transcripts.documents.whisper_cpp import is_whisper_cpp, whisper_c
 from diarizer.transcripts.lines import Line
 
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
+# How to recognize and to read each layout that has one object for a whole recording. Any other is taken for Whisper's.
+_DOCUMENTS = ((is_saved_result, saved_lines), (is_amazon, amazon_lines), (is_deepgram, deepgram_lines))
 
 
 def is_json(text: str) -> bool:
@@ -51,11 +54,10 @@ def _lines(text: str) -> list[Line]:
         return vosk_lines(objects)
     if len(objects) == 1 and not _is_an_entry(objects[0]):
         (document,) = objects
-        if is_saved_result(document):
-            return saved_lines(document)
-        return amazon_lines(document) if is_amazon(document) else whisper_lines(document)
+        read = next((read for fits, read in _DOCUMENTS if fits(document)), whisper_lines)
+        return read(document)
     if any(
-        is_saved_result(each) or is_amazon(each) or ("segments" in each and not _is_an_entry(each))
+        any(fits(each) for fits, _ in _DOCUMENTS) or ("segments" in each and not _is_an_entry(each))
         for each in objects
     ):
         raise ValueError(f"it holds {len(objects)} results; give a file with that of one recording")
@@ -68,5 +70,5 @@ def json_lines(text: str) -> list[Line]:
         return _lines(text)
     except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(
-            "it is not laid out as the JSON of Whisper, Vosk, Amazon Transcribe or this program is"
+            "it is not laid out as the JSON of Whisper, Vosk, Amazon Transcribe, Deepgram or this program is"
         ) from error

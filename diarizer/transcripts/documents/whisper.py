@@ -80,5 +80,5 @@ def whisper_lines(document: Any) -> list[Line]:
         return _lines_of_words(loose, whole_text)
     is_known = not document or any(key in document for key in (*_SEGMENT_KEYS, "words", "utterances", "text"))
     if whole_text.strip() or not is_known:
-        raise ValueError("it has no segments or words with times")
+        raise ValueError("no segments or words with times were found in it")
     return []

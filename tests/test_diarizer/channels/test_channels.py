@@ -13,7 +13,8 @@ from scipy.signal import butter, lfilter
 from support import EXAMPLE, assert_refused, command, sound_of
 
 import diarizer
-from diarizer import DiarizationWarning
+from diarizer import DiarizationWarning, Turn
+from diarizer.channels.sides import allotted
 from diarizer.transcripts.annotations import read_rttm
 from diarizer.transcripts.scoring import errors
 
@@ -120,6 +121,32 @@ def test_a_party_who_gives_only_one_short_answer_is_found(shared):
     sound[: int(11.98 * rate), 1] = sound[int(14.07 * rate) :, 1] = 0
     result = diarizer.diarize(sound, sample_rate=rate)
     assert [result.channel_of(turn.speaker) for turn in result if turn.start < 13 < turn.end] == [2]
+
+
+@pytest.mark.parametrize("noise", ["baby_cry-1-187207-A", "clock_tick-2-131943-A"])
+def test_a_noise_in_the_hosts_pause_makes_no_party(shared, tmp_path, noise):
+    host = sound_of(min((shared / "data" / "voices").glob("*.opus")))[: 60 * RATE].copy()
+    [path] = (shared / "data" / "nonspeech").glob(f"*{noise}.opus")
+    other, sound = np.zeros_like(host), sound_of(path)[: 3 * RATE]
+    host[20 * RATE : 24 * RATE] = 0
+    other[round(20.5 * RATE) :][: len(sound)] = sound / sound.std() * host.std()
+    for name, track in (("host", host), ("other", other)):
+        soundfile.write(tmp_path / f"{name}.wav", track, RATE, "FLOAT")
+    with pytest.warns(DiarizationWarning, match="other.wav is left out"):
+        assert diarizer.diarize(sorted(tmp_path.iterdir())).channels == {"speaker_1": 1}
+
+
+def test_the_only_track_with_sound_is_named(tmp_path):
+    for name, track in (("a", np.zeros(RATE)), ("b", voices()[: 20 * RATE, 0])):
+        soundfile.write(tmp_path / f"{name}.wav", track, RATE)
+    with pytest.warns(DiarizationWarning, match=r"only \S*b.wav has sound"):
+        assert diarizer.diarize(sorted(tmp_path.iterdir())).speakers == ["speaker_1"]
+
+
+@pytest.mark.parametrize(("seconds", "fewest", "changed"), [(5.9, 1, {0: 1}), (6.1, 1, {}), (5.9, 3, {})])
+def test_a_second_speaker_on_a_channel_needs_six_seconds_unless_asked_for(seconds, fewest, changed):
+    found = [[Turn(0, 10, "a"), Turn(30, 30 + seconds, "b")], [Turn(10, 14, "a")]]
+    assert allotted(found, fewest, np.inf) == changed
 
 
 def test_a_faulty_microphone_takes_no_speech_away(shared):

@@ -21,6 +21,7 @@ from diarizer.features import Spectrogram
 from diarizer.features.views import excerpt, speaker_frames
 from diarizer.prior import Prior
 from diarizer.recognition.speakers import THRESHOLD, Recognizer, enrolment_of
+from diarizer.recognition.statistics import statistics_of
 from diarizer.segmentation.speech import find_speech
 from diarizer.training.channels import telephone
 
@@ -49,6 +50,15 @@ def as_format_1(folder):
         arrays = {name: np.load(path)[name] for name in ("format", "name", "prior", "counts", "sums")}
         with path.open("wb") as file:
             np.savez(file, version=1, **arrays)
+
+
+def test_a_voice_of_one_view_scores_ln_2_less_than_its_weights_give():
+    shipped = Prior.load()
+    prior = replace(shipped, match_rule=replace(shipped.match_rule, weights=0 * shipped.match_rule.weights))
+    speech = find_speech(spectrogram := Spectrogram([lines_of("john")[0]]), prior)
+    views = statistics_of(spectrogram, speech, prior.match_rule.backgrounds)
+    scores = Recognizer({"all views": views, "one view": views[:1]}, prior).scores(spectrogram, speech)
+    assert scores == pytest.approx([0, -log(2)])
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -149,12 +149,33 @@ def test_made_up_people_are_found_in_any_batches_and_runs(seed, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_small_loops_make_the_groups_of_scipys_average_linkage(seed):
-    points = np.random.default_rng(seed).uniform(0, 10, (60, 2))
-    expected = hierarchy.fcluster(hierarchy.average(points), 1.2, "distance")
-    groups = linking._grouped(-distance.cdist(points, points), np.ones(len(points)), -1.2)
+    """A point that is there three times has a weight of 3."""
+    rng = np.random.default_rng(seed)
+    points, weights = rng.uniform(0, 10, (60, 2)), rng.integers(1, 9, 60)
+    repeated = hierarchy.fcluster(hierarchy.average(points.repeat(weights, axis=0)), 1.5, "distance")
+    expected = repeated[np.cumsum(weights) - 1]
+    groups = linking._grouped(-distance.cdist(points, points), weights.astype(float), -1.5)
     assert sorted(map(list, groups)) == sorted(
         list(np.flatnonzero(expected == each)) for each in set(expected)
     )
+
+
+@pytest.mark.parametrize("threshold", [-np.inf, -1e9])
+def test_no_threshold_merges_two_speakers_of_one_recording(threshold):
+    result = diarizer.diarize(EXAMPLE)
+    assert [len(each.speakers) for each in diarizer.link([result] * 2, threshold=threshold)] == [3, 3]
+
+
+@pytest.mark.parametrize("damage", ["cut short", "lacks an array"])
+def test_a_damaged_file_is_named_with_its_recording_and_the_way_out(tmp_path, damage):
+    out, folder = shutil.copytree(STORED / "linked-1", tmp_path / "out"), write(tmp_path / "series", "b")
+    [path] = out.glob("voices-heard/*.speakers")
+    arrays = {name: array for name, array in np.load(path).items() if name != "0.sums"}
+    with path.open("wb") as file:
+        np.savez(file, **arrays) if damage == "lacks an array" else file.write(b"PK")
+    assert_refused(command("diarize", "link", folder, "-o", out), "delete it and any result of b,")
+    path.unlink()
+    assert command("diarize", "link", folder, "-o", out).returncode == 0
 
 
 @pytest.mark.slow

@@ -235,6 +235,11 @@ def item(content, *times):
 
 
 ITEMS = [item("good", 1, 1.5), item("morning", 1.5, 2), item("hello", 4, 4.5)]
+DEEPGRAM = [
+    word("Good", 1, 1.5) | {"punctuated_word": "good"},
+    word("morning", 1.5, 2),
+    word("hello", 4, 4.5),
+]
 TSV = "start\tend\ttext\n1000\t2000\tgood morning\n4000\t4500\thello\n"
 CTM = "talk 1 1.00 0.50 good 0.9\ntalk 1 1.50 0.50 morning 1.0\ntalk 1 2 2 <eps> 1.0\ntalk 1 4.00 0.50 hello 0.8\n"
 SAMPLES = {
@@ -246,6 +251,13 @@ SAMPLES = {
     ),
     "amazon": json.dumps(
         {"results": {"transcripts": [{"transcript": "good morning hello"}], "items": ITEMS}}
+    ),
+    "deepgram": json.dumps(
+        {
+            "results": {
+                "channels": [{"alternatives": [{"words": own}]} for own in (DEEPGRAM[2:], DEEPGRAM[:2])]
+            }
+        }
     ),
     "json lines": '{"start": 1, "end": 2, "text": "good morning"}\n{"start": 4, "end": 4.5, "text": "hello"}',
     "tsv": TSV,

@@ -66,6 +66,15 @@ def test_a_folder_that_leaves_the_regions_open(tmp_path):
         regions_of("y", tmp_path)
 
 
+def test_subfolders_tell_namesakes_apart_and_other_recordings_may_be_listed_twice(tmp_path):
+    sides = {"agent/segments": "u1 x 1 2\nu2 y 3 4", "caller/segments": "u1 x 5 6\nu2 y 7 8"}
+    write(tmp_path, sides | {"dev/segments": "u1 third/x 8 9\nu2 y 0 1"})
+    found = [regions_of(f"{side}/x", tmp_path, "x") for side in ("agent", "caller", "third")]
+    assert found == [[(1, 2)], [(5, 6)], [(8, 9)]]
+    with pytest.raises(ValueError, match="recording x in two files"):
+        regions_of("x", tmp_path)
+
+
 def test_scoring_with_a_folder_of_uem_files(tmp_path):
     write(tmp_path, {"a.rttm": rttm("a", 0, 10), "b.rttm": rttm("b", 0, 10), "a.uem": "a.wav 1 0 4"})
     with pytest.raises(ValueError, match="does not cover the recording b"):
