@@ -56,7 +56,10 @@ class _Stream:
 
 def _opened(source: _Stream, name: str, options: dict[str, str]) -> Any:
     try:
-        return av.open(source, mode="r", options=options, metadata_errors="ignore", buffer_size=2**18)
+        # `options` would also go to each stream, and PyAV up to 17.0 then crashes on a stream that begins late.
+        return av.open(
+            source, mode="r", container_options=options, metadata_errors="ignore", buffer_size=2**18
+        )
     except (av.FFmpegError, EOFError) as error:
         raise source.refusal(name, "is not a sound file that can be read, or is damaged") from error
 

@@ -35,7 +35,7 @@ def encode(path, codec, rate=48_000, picture=None, delay=0, gap=0):
         )
         stream = codec and container.add_stream(codec, rate=rate, layout="mono")
         if picture == "png":
-            video.disposition = av.stream.Disposition.attached_pic
+            video.disposition = av.stream.Disposition.attached_pic.value
         for index in range(0 if not video else 1 if picture == "png" else 20):
             frame = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
             frame.pts = index
@@ -92,6 +92,11 @@ def test_times_are_a_players(tmp_path, name, codec, options, start):
 def wav_bytes(samples):
     soundfile.write(file := io.BytesIO(), samples, 16_000, "PCM_16", format="WAV")
     return file.getvalue()
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.flv", "aac"), ("a.mpg", "mp2")])
+def test_formats_whose_header_lists_no_tracks(tmp_path, name, codec):
+    assert sound_of(encode(tmp_path / name, codec)).max() == pytest.approx(0.5, abs=0.05)
 
 
 @pytest.mark.parametrize("size", [b"\xff\xff\xff\xff", b"\0\0\0\0"])
