@@ -1,11 +1,14 @@
 """Writing files so that a crash loses nothing, and the versioned container for stored models."""
 
+import errno
 import os
 import secrets
 import shutil
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,28 +18,41 @@ from numpy.typing import NDArray
 FilePath = str | os.PathLike[str]
 
 
+_OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# A damaged flag makes an archive seem encrypted or packed in an unknown way, which is a RuntimeError.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
+
+
+@contextmanager
+def _blaming(path: FilePath, draft: Path) -> Iterator[None]:
+    """The user knows nothing of the draft, and the error of a full disk names no file at all."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename == str(draft) or (error.filename is None and error.errno in _OUT_OF_ROOM):
+            raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+
+
 @contextmanager
 def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
     """Open a binary file that replaces `path` only when the block ends without an error."""
     if Path(path).exists() and not Path(path).is_file():
         # Renaming over a pipe or a device such as /dev/stdout would destroy it.
-        with Path(path).open("wb") as file:
+        with _blaming(path, Path(path)), Path(path).open("wb") as file:
             yield file
         return
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        if error.filename == str(draft):
-            raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
-        raise
+        with _blaming(path, draft):
+            with draft.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -47,17 +63,28 @@ def save_arrays(path: FilePath, kind: str, version: int, arrays: Mapping[str, An
         np.savez(file, allow_pickle=False, format=kind, version=version, **arrays)
 
 
+def _arrays_in(file: BinaryIO, wanted: set[str] | None) -> dict[str, NDArray[Any]]:
+    """NumPy would trust an array's header before its checksum is known, so each is first read whole."""
+    with zipfile.ZipFile(file) as archive:
+        members = [(member.filename.removesuffix(".npy"), member) for member in archive.infolist()]
+        if any(member.comment for _, member in members):
+            raise zipfile.BadZipFile("a damaged length has made the later entries into a comment")
+        return {
+            name: np.lib.format.read_array(BytesIO(archive.read(member)), allow_pickle=False)
+            for name, member in members
+            if wanted is None or name in wanted
+        }
+
+
 def load_arrays(
     path: FilePath, kind: str, version: int, required: set[str], *, only_required: bool = False
 ) -> dict[str, NDArray[Any]]:
     """Read what `save_arrays` wrote for this `kind`, in any version up to `version`."""
-    needed = {"format", "version", *required}
     with Path(path).open("rb") as file:
         try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                arrays = {name: archive[name] for name in archive if name in needed or not only_required}
+            arrays = _arrays_in(file, {"format", "version", *required} if only_required else None)
             found_kind, found_version = str(arrays["format"]), int(arrays["version"])
-        except (zipfile.BadZipFile, EOFError, KeyError, OSError, TypeError, ValueError) as error:
+        except _DAMAGE as error:
             raise ValueError(f"{path} is not a {kind} file, or is damaged") from error
     if found_kind != kind:
         raise ValueError(f"{path} holds a {found_kind}, not a {kind}")

@@ -1,0 +1,46 @@
+"""Stored files after an accident."""
+
+import re
+import resource
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gmmspec.files import atomic_write, load_arrays, save_arrays
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_a_flipped_bit_is_harmless_or_names_the_file(tmp_path, save):
+    # One array is longer than a zip file's reader takes at once, so that its header comes before its checksum.
+    arrays = {"format": "sample", "version": 1, "long": np.arange(900.0), "optional": np.ones((2, 2))}
+    save(path := tmp_path / "sample.npz", **arrays)
+    content, rng, refusals = path.read_bytes(), np.random.default_rng(0), 0
+    for place in sorted({*range(len(content))[:600], *range(len(content))[-500:]}):
+        damaged = bytearray(content)
+        damaged[place] ^= 1 << rng.integers(8)
+        path.write_bytes(damaged)
+        try:
+            np.testing.assert_equal(load_arrays(path, "sample", 1, set()), arrays)
+        except ValueError as error:
+            assert str(error) == f"{path} is not a sample file, or is damaged"
+            refusals += 1
+    assert refusals > 500
+
+
+def test_a_write_that_runs_out_of_room_names_the_file_and_keeps_the_old_one(tmp_path):
+    (path := tmp_path / "model.npz").write_bytes(b"old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**24, limits[1]))
+    try:
+        with pytest.raises(OSError, match=re.escape(str(path))):
+            save_arrays(path, "sample", 1, {"large": np.zeros(2**22)})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no /dev/full")
+def test_a_full_device_is_named():
+    with pytest.raises(OSError, match=r"No space left.*/dev/full"), atomic_write("/dev/full") as file:
+        file.write(b"turns")
