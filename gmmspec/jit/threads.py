@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 
+from gmmspec.jit.quota import cores_of_quota
+
 _PAUSE_HARD = 2
 _alone = ContextVar("alone", default=False)
 
@@ -54,9 +56,14 @@ def _binds_threads() -> bool:
 
 
 def default_threads() -> int:
-    """The cores that this process may run on, less any limit from OMP_NUM_THREADS or threadpoolctl."""
+    """The cores that this process may run on, less any limit from OMP_NUM_THREADS, threadpoolctl or a container."""
     if _alone.get():
         return 1
+    threads = _threads_without_quota()
+    return min(threads, cores_of_quota() or threads)
+
+
+def _threads_without_quota() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if _runtime is None:
         asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
