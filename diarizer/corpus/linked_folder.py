@@ -88,17 +88,19 @@ class LinkedFolder:
     def _opened(self, key: str, *, only_result: bool) -> Iterator[dict[str, Array]]:
         """The arrays of a recording's file. Its statistics take most of a linking's time, so they can be left out."""
         path, required = self.file_of(key), {"result", "prior"}
-        name = self.entries[key].name if key in self.entries else "its recording"
-        remedy = f"To do without it, delete it and any result of {name}, and link that recording again"
+        if key in self.entries:
+            remedy = f"delete it and any result of {self.entries[key].name}, and link that recording again"
+        else:
+            remedy = "delete it, and give the same recordings again"
         try:
             stored = load_arrays(path, _RECORDING_FORMAT, _VERSION, required, only_required=only_result)
         except ValueError as error:
-            raise ValueError(f"{error}. {remedy}") from None
+            raise ValueError(f"{error}. If it is damaged, {remedy}") from None
         self._check_prior(stored)
         try:
             yield stored
         except (KeyError, TypeError, ValueError):
-            raise ValueError(f"{path} is damaged. {remedy}") from None
+            raise ValueError(f"{path} is damaged; {remedy}") from None
 
     def _unlinked_result(self, key: str) -> Diarization:
         with self._opened(key, only_result=True) as stored:

@@ -19,7 +19,7 @@ from diarizer.speech_rule import SpeechRule
 from gmmspec import GMM, Array, Frames
 
 _REPEATED_FRAMES = 10 * FRAME_RATE
-_LIKELY_RATIO = 2.8  # About half of what a whole recording needs. Few noises reach it, and a sneeze does.
+_LIKELY_RATIO = 2.8  # About half of what a whole recording needs. Few noises reach it, but a sneeze can.
 
 
 def adapted(mixtures: list[GMM], cues: Frames, first_ratios: Array, rule: SpeechRule) -> list[GMM]:

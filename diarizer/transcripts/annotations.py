@@ -108,19 +108,13 @@ def _turns_in_folder(ids: list[str], folder: Path) -> list[Turn]:
             raise ValueError(f"both {named[0]} and {named[1]} are named like the recording {ids[0]}")
         if named:
             return _turns_in_file(ids, named[0])
-    # The file agent/segments may list the recording agent/x as x, and so may a file at the top.
-    for files, place in product(kinds, dict.fromkeys([ids[0].rpartition("/")[0], ""])):
-        searched = [
-            file for file in files if may_be_deeper or _id_below(folder, file).rpartition("/")[0] == place
-        ]
-        recordings = _regions_in_files(folder, searched, ids)
-        for wanted in ids:
-            if wanted in recordings:
-                return recordings[wanted]
-    for files in kinds:
-        # At any depth, a file may name the recording with its folder.
-        if ids[0] in (recordings := _regions_in_files(folder, files, ids[:1])):
-            return recordings[ids[0]]
+    # Any file may list the recording agent/x by that name. Only one in agent/ or at the top may list it as x.
+    searches = [(ids[0], None), (ids[-1], ids[0].rpartition("/")[0]), (ids[-1], "")]
+    for files, (wanted, place) in product(kinds, searches):
+        if not may_be_deeper and place is not None:
+            files = [file for file in files if _id_below(folder, file).rpartition("/")[0] == place]
+        if wanted in (recordings := _regions_in_files(folder, files, [wanted])):
+            return recordings[wanted]
     raise ValueError(f"{folder} has no regions for the recording {ids[0]}")
 
 

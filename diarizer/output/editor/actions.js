@@ -99,6 +99,8 @@ export class Actions {
   remove() {
     const { result, turn } = this.#workspace;
     if (!turn) return;
+    // If the sound went on, a second press would mean the turn before.
+    this.#workspace.player.pause();
     this.#workspace.edit("removeTurn", result.turns.indexOf(turn));
     this.#workspace.say(
       `The turn at ${clock(turn.start)} is removed${result.lines?.length ? ", with its words" : ""}.`,

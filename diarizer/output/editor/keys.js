@@ -59,6 +59,7 @@ export function setUpKeys(part, workspace, actions, signal) {
     if (key === "/") return () => part("search").focus();
     if (event.altKey || (event.target.matches("select") && ["arrowup", "arrowdown"].includes(key))) return null;
     const onHeard = (action) => () => {
+      if (event.repeat) return;
       if (player.isPlaying) workspace.pickHeard();
       action();
     };

@@ -3,8 +3,8 @@
 import { oneLine } from "./words.js";
 
 function folded(text) {
-  const plain = text.normalize("NFD").replace(/[\u0300-\u036f]/g, "");
-  return plain.toLowerCase().replaceAll("’", "'").replaceAll("ς", "σ");
+  const plain = text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "");
+  return plain.toLowerCase().replace(/[‘’]/g, "'").replace(/[“”„]/g, '"').replaceAll("ς", "σ");
 }
 
 const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
@@ -13,7 +13,7 @@ const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 function patternOf(sought) {
   const [, opening, middle, closing] = folded(oneLine(sought)).match(/^(\p{P}*)(.*?)(\p{P}*)$/su);
   const words = middle.split(/[\s\p{P}]+/u).map((word) => [...word].map(literal).join(String.raw`\p{P}*`));
-  return new RegExp(literal(opening) + words.join(String.raw`[\s\p{P}]*`) + literal(closing), "gu");
+  return new RegExp(literal(opening) + words.join(String.raw`[\s\p{P}]+`) + literal(closing), "gu");
 }
 
 export function linesWith(lines, sought) {

@@ -7,6 +7,8 @@ import { holds } from "./lines.js";
 import { best, entriesOf, heardAt, middleOf, nearest, overlapOf, ownTurns, speakerOf } from "./result.js";
 import { linesWith } from "./search.js";
 
+const JUST_ENDED = 3; // Seconds. People act on a turn a moment after they have heard it.
+
 /** What has become of a turn or a line in an edit: itself, or the new one that covers most of it, or null. */
 function successorOf(span, before, after) {
   if (!span || after.includes(span)) return span;
@@ -130,9 +132,12 @@ export class Workspace extends EventTarget {
   /** Once the sound has run on past what was picked, the user means what is heard. */
   pickHeard() {
     const { position } = this.player;
-    const turn = heardAt(this.result.turns, position, this.turn) ?? this.#turnBeside(position);
+    const turn = heardAt(this.result.turns, position, this.turn);
     const line = heardAt(this.result.lines ?? [], position, this.line);
-    if (turn !== this.turn || (turn && line && line !== this.line)) this.pickTurn(turn, position);
+    if (turn) {
+      if (turn !== this.turn || (line && line !== this.line)) this.pickTurn(turn, position);
+    } else if (line) this.pickLine(line);
+    else this.#pickBeside(position);
   }
 
   /** Play, or pause and pick what is heard. */
@@ -152,13 +157,13 @@ export class Workspace extends EventTarget {
     this.dispatchEvent(new Event("filter"));
   }
 
-  /** For a time between turns. People act on a turn just after it has ended, unless they have picked the coming one. */
-  #turnBeside(time) {
+  /** For a time between two turns. Either of them stays picked, so that it can be stretched to there. */
+  #pickBeside(time) {
     const { turns } = this.result;
-    const coming = turns.find((turn) => turn.start > time);
-    if (coming && coming.start === this.turn?.start) return this.turn;
     const past = turns.filter((turn) => turn.start <= time);
-    return best(past, (turn) => turn.end);
+    const [last, coming] = [best(past, (turn) => turn.end), turns[past.length]];
+    if (this.turn && [last, coming].includes(this.turn)) return;
+    this.pickTurn(last && time - last.end < JUST_ENDED ? last : null, time);
   }
 
   #pick(turn, line) {

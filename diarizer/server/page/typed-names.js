@@ -59,11 +59,11 @@ export function withTypedNames(result, voices) {
     names.set(speaker.id, longest?.typed ?? speaker.name);
   }
   const unused = voices.map((voice) => voice.typed).filter((typed) => typed && ![...names.values()].includes(typed));
-  const note = unused.length ? `The final answer has no speaker for ${[...new Set(unused)].join(", ")}.` : "";
+  const note = unused.length ? `This result has no speaker for ${[...new Set(unused)].join(", ")}.` : "";
   return { result: renamedAtOnce(result, names), note };
 }
 
-/** A new result of the same sound, with the names that an earlier one has. It takes and gives documents. */
+/** A new result of the same sound, with the names that an earlier one has. It takes documents, and gives { document, note }. */
 export function withNamesFrom(earlierDocument, freshDocument) {
   const earlier = fromDocument(earlierDocument);
   const voices = earlier.speakers.map(({ id, name }) => ({

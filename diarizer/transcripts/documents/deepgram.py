@@ -17,7 +17,9 @@ def _words(alternative: Any) -> Line:
         checked_piece(word["start"], word["end"], word.get("punctuated_word") or word["word"])
         for word in alternative["words"]
     ]
-    return spaced(words, alternative.get("transcript") or "")
+    if (whole_text := alternative.get("transcript") or "").strip() and not words:
+        raise ValueError("it has a text without times")
+    return spaced(words, whole_text)
 
 
 def deepgram_lines(document: Any) -> list[Line]:

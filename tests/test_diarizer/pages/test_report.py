@@ -105,6 +105,20 @@ def test_between_turns_the_keys_mean_the_one_that_has_just_ended(page, tmp_path)
     assert page.text("#notice").startswith("The turn starts at 0:3")
 
 
+def test_delete_takes_one_turn_and_a_line_outside_all_turns_keeps_its_pick(page, tmp_path):
+    turns = (Turn(1, 4, "a"), Turn(5, 15, "b"))
+    lines = (Utterance(1, 4, "a", "one"), Utterance(5, 15, "b", "two"), Utterance(16, 30, "a", "three"))
+    sound = (np.zeros(31 * 16_000, np.float32), None, 16_000)
+    page.open(saved(Diarization(turns, "talk", 31, lines, sound).to_text("html"), tmp_path))
+    page.until("audio.readyState >= 2")
+    click_line(page, 3)
+    page.press(Keys.DELETE, Keys.SPACE)
+    assert (page.text("#saved"), page.text(".picked p")) == ("No edits", "three")
+    click_line(page, 2)
+    page.press(Keys.DELETE, Keys.DELETE)
+    assert page.texts("#entries p") == ["one", "three"]
+
+
 def test_the_keyboard_is_enough(page, report):
     for _ in range(20):
         if page.run("return document.activeElement.role") != "slider":

@@ -73,6 +73,8 @@ def test_subfolders_tell_namesakes_apart_and_other_recordings_may_be_listed_twic
     assert found == [[(1, 2)], [(5, 6)], [(8, 9)]]
     with pytest.raises(ValueError, match="recording x in two files"):
         regions_of("x", tmp_path)
+    write(tmp_path, {"test/segments": "u1 agent/x 2 3\nu2 z 0 1"})
+    assert regions_of("agent/x", tmp_path, "x") == [(2, 3)]
 
 
 def test_scoring_with_a_folder_of_uem_files(tmp_path):
