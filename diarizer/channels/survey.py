@@ -33,6 +33,12 @@ class Layout(NamedTuple):
         return self.whole if self.sides else self.main
 
 
+def _why_whole(recording: Recording, with_sound: list[int]) -> str:
+    if isinstance(recording, TrackFiles) and len(with_sound) == 1:
+        return f"of {label_of(recording)}, only {label_of(recording.files[with_sound[0]])} has sound"
+    return f"{label_of(recording)} has no two channels that keep parties apart, so it is taken as a whole"
+
+
 def survey(
     given: Input, tracks: list[Track], wanted: Channels | None, report: Callable[[float], object]
 ) -> Layout:
@@ -56,15 +62,8 @@ def survey(
         LEAST_FORCED_SEPARATION if is_forced else LEAST_SEPARATION_OF_FILES if are_files else LEAST_SEPARATION
     )
     sides = [] if levels is None else sides_in(levels, least)
-    if (
-        not sides
-        and isinstance(recording, TrackFiles)
-        and levels is not None
-        and len(in_use := Levels(levels).in_use) == 1
-    ):
-        warn(f"of {label_of(recording)}, only {label_of(recording.files[in_use[0]])} has sound")
-    elif not sides and (is_forced or are_files):
-        warn(f"{label_of(recording)} has no two channels that keep parties apart, so it is taken as a whole")
+    if not sides and (is_forced or are_files):
+        warn(_why_whole(recording, [] if levels is None else Levels(levels).in_use))
     if levels is not None and isinstance(whole, SoundTracks):
         recording = track_with_sound(whole, Levels(levels), notes_others=not sides)
     return Layout(recording, whole, sides, is_forced)
