@@ -8,12 +8,15 @@ function folded(text) {
 }
 
 const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const anySpelling = (word) => [...word].map(literal).join(String.raw`\p{P}*`);
+// "e-mail" finds "email", but "not able" does not find "notable".
+const anyGap = (typed) => String.raw`[\s\p{P}]` + (/\s/.test(typed) ? "+" : "*");
 
 /** Nobody can guess a recognizer's punctuation, so only that at either end counts, as in "why?" or "5%". */
 function patternOf(sought) {
   const [, opening, middle, closing] = folded(oneLine(sought)).match(/^(\p{P}*)(.*?)(\p{P}*)$/su);
-  const words = middle.split(/[\s\p{P}]+/u).map((word) => [...word].map(literal).join(String.raw`\p{P}*`));
-  return new RegExp(literal(opening) + words.join(String.raw`[\s\p{P}]+`) + literal(closing), "gu");
+  const pieces = middle.split(/([\s\p{P}]+)/u).map((piece, index) => (index % 2 ? anyGap(piece) : anySpelling(piece)));
+  return new RegExp(literal(opening) + pieces.join("") + literal(closing), "gu");
 }
 
 export function linesWith(lines, sought) {

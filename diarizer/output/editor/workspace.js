@@ -136,7 +136,7 @@ export class Workspace extends EventTarget {
     const line = heardAt(this.result.lines ?? [], position, this.line);
     if (turn) {
       if (turn !== this.turn || (line && line !== this.line)) this.pickTurn(turn, position);
-    } else if (line) this.pickLine(line);
+    } else if (line && !turnUnder(this.result, line)) this.pickLine(line);
     else this.#pickBeside(position);
   }
 

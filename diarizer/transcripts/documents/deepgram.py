@@ -15,7 +15,7 @@ def is_deepgram(document: Any) -> bool:
 def _words(alternative: Any) -> Line:
     words = [
         checked_piece(word["start"], word["end"], word.get("punctuated_word") or word["word"])
-        for word in alternative["words"]
+        for word in alternative.get("words") or []
     ]
     if (whole_text := alternative.get("transcript") or "").strip() and not words:
         raise ValueError("it has a text without times")

@@ -119,6 +119,16 @@ def test_delete_takes_one_turn_and_a_line_outside_all_turns_keeps_its_pick(page,
     assert page.texts("#entries p") == ["one", "three"]
 
 
+def test_a_line_across_a_gap_does_not_move_the_pick_to_its_other_turn(page, tmp_path):
+    turns, lines = (Turn(1, 3, "a"), Turn(20, 30, "a")), (Utterance(1, 30, "a", "one two"),)
+    sound = (np.zeros(31 * 16_000, np.float32), None, 16_000)
+    page.open(saved(Diarization(turns, "talk", 31, lines, sound).to_text("html"), tmp_path))
+    page.until("audio.readyState >= 2")
+    at(page, 1.5 / 31, lane=0, lanes=1).click().perform()
+    page.press(Keys.RIGHT, "m")
+    assert (page.text("#start"), page.text("#notice")[:16]) == ("0:01.00", "The turn ends at")
+
+
 def test_the_keyboard_is_enough(page, report):
     for _ in range(20):
         if page.run("return document.activeElement.role") != "slider":
@@ -178,6 +188,9 @@ def test_one_turn_plays_to_its_end_and_steps_are_counted(page, report):
     for sought, found in phrases.items():
         page.type("#search", sought)
         assert page.text("mark") == found
+    for sought, count in {"bar-rels": "3 of 15 lines", "bar rels": "0 of 15 lines"}.items():
+        page.type("#search", sought)
+        assert page.text("#shown-count") == count
 
 
 def test_edits_reach_the_page_and_every_export(page, report, tmp_path):
