@@ -95,7 +95,7 @@ def _describe_machine(engine: Engine) -> None:
     try:
         compiler = find_compiler()
         print(f"compiler  {' '.join(compiler.command)} {compiler.version}: {' '.join(compiler.flags)}")
-        print(f"threads   {engine.thread_count() if compiler.openmp else '1: this compiler lacks OpenMP'}")
+        print(f"threads   {engine.thread_count()}{'' if compiler.openmp else ', without OpenMP'}")
     except BackendError:
         print("compiler  none")
     print(f"cache     {cache_dir()}, {len(list(cache_dir().glob('kernels/*/*.bin')))} kernels")

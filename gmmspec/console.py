@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # What bad input or a machine's shortcomings raise. Anything else is a bug, and keeps its traceback.
 EXPECTED_ERRORS = (ValueError, OSError, MemoryError, BackendError, StoreError)
+_BROKEN_PIPE = 141  # What a shell reports after SIGPIPE, a signal that Windows lacks.
 
 
 def explain(error: BaseException) -> str:
@@ -38,7 +39,7 @@ def run_command(name: str, app: "App", arguments: list[str] | None = None, hyphe
     except BrokenPipeError:
         # The reader has all that it wants, as with `| head`. Python's own last flush must not fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(128 + signal.SIGPIPE)
+        sys.exit(_BROKEN_PIPE)
     except CycloptsError as error:
         print(f"{name}: {' '.join(str(error).replace(hyphen, '-').split())}", file=sys.stderr)
         sys.exit(2)

@@ -5,6 +5,7 @@ own kernels, and on a busy machine it uses up the time that the system grants th
 """
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -50,4 +51,5 @@ def _start_afresh() -> None:
     _limit.close()
 
 
-os.register_at_fork(after_in_child=_start_afresh)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_start_afresh)

@@ -7,6 +7,7 @@ arrives by rename, so there are no locks to go stale and a damaged file is never
 import hashlib
 import os
 import stat
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,12 +26,16 @@ def cache_dir() -> Path:
 
 def _spare_dir() -> Path:
     """Where kernels go when the cache is read-only."""
+    if sys.platform == "win32":  # Each user has a temporary folder of their own.
+        return Path(tempfile.gettempdir()) / "gmmspec"
     return Path(tempfile.gettempdir()) / f"gmmspec-{os.getuid()}"
 
 
 def _is_private(folder: Path) -> bool:
     """Code is loaded from the spare folder, so nobody else may be able to write there."""
     status = folder.lstat()
+    if sys.platform == "win32":
+        return stat.S_ISDIR(status.st_mode)
     return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077
 
 
@@ -49,8 +54,14 @@ def _find(entry: Path) -> Path | None:
 def _publish(entry: Path, content: bytes) -> Path:
     entry.mkdir(parents=True, exist_ok=True)
     path = entry / f"{_digest(content)}.bin"
-    with atomic_write(path) as file:
-        file.write(content)
+    try:
+        with atomic_write(path) as file:
+            file.write(content)
+    except PermissionError:
+        # Another process may have been quicker and have loaded its copy, which Windows then does not let go of.
+        if not (found := _find(entry)):
+            raise
+        return found
     return path
 
 
@@ -66,21 +77,36 @@ def lookup(name: str, key: str) -> Path | None:
     return path if path and _is_private(_spare_dir()) else None
 
 
+def _in_writable_place(write: Callable[[Path], Path], subfolder: str = "") -> Path:
+    """Call `write` with this folder of the cache, and if that fails, with the spare one."""
+    with suppress(OSError):
+        return write(cache_dir() / subfolder)
+    spare = _spare_dir()
+    with suppress(OSError):
+        spare.mkdir(mode=0o700, exist_ok=True)
+        if _is_private(spare):
+            return write(spare)
+    raise BackendError(
+        f"cannot write to {cache_dir()} or {spare}; set GMMSPEC_CACHE_DIR to a folder of yours"
+    )
+
+
+def _tried(folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=folder).close()
+    return folder
+
+
+def writable_folder(name: str) -> Path:
+    """A folder of this name for a compiler's own files."""
+    return _in_writable_place(lambda place: _tried(place / name))
+
+
 def cached(name: str, key: str, build: Callable[[], bytes]) -> Path:
     """Return the path of the binary for `key`, calling `build` only if there is no sound one."""
     if path := lookup(name, key):
         return path
-    entry = _entry(name, key)
-    home, spare = cache_dir() / "kernels" / entry, _spare_dir()
     if os.environ.get("GMMSPEC_NO_COMPILE"):
         raise CompileError(f"the {name} kernel is not in the cache, and GMMSPEC_NO_COMPILE is set")
     content = build()
-    with suppress(OSError):
-        return _publish(home, content)
-    with suppress(OSError):
-        spare.mkdir(mode=0o700, exist_ok=True)
-        if _is_private(spare):
-            return _publish(spare / entry, content)
-    raise BackendError(
-        f"cannot write to {cache_dir()} or {spare}; set GMMSPEC_CACHE_DIR to a folder of yours"
-    )
+    return _in_writable_place(lambda place: _publish(place / _entry(name, key), content), "kernels")

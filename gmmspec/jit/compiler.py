@@ -1,8 +1,6 @@
-"""Finding a C compiler, learning what it targets, and building with it."""
+"""Learning whether a C compiler works and what it targets, and building with it."""
 
-import os
 import shlex
-import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass, replace
@@ -11,13 +9,20 @@ from itertools import product
 from pathlib import Path
 
 from gmmspec.errors import BackendError, CompileError, TemplateError
+from gmmspec.jit.candidates import (
+    Command,
+    announce_slow_start,
+    candidates,
+    environment_for,
+    is_zig,
+    named_command,
+)
 
 # No -ffast-math: loading such a library changes the floating-point mode of the whole process.
 _FLAGS = (
     "-std=gnu11",
     "-O2",
     "-ftree-vectorize",
-    "-fPIC",
     "-ffp-contract=fast",
     "-fno-math-errno",
     "-Werror=return-type",
@@ -25,7 +30,11 @@ _FLAGS = (
 # Left alone, GCC splits the fused multiply-adds of a reduction on AMD processors.
 _GCC_FLAGS = ("--param=avoid-fma-max-bits=0",)
 _SOUND_SOURCE = "void fill(int *x) {\n#pragma omp parallel for\nfor (int i = 0; i < 9; i++) x[i] = i;\n}\n"
-_INSTALL = "install one (apt install gcc, dnf install gcc, or xcode-select --install) or name it in CC"
+_OLDEST_GCC = 8
+_INSTALL = (
+    'add one with pip install "gmmspec[compiler]", install the system\'s '
+    "(apt install gcc, dnf install gcc, or xcode-select --install), or name one in CC"
+)
 
 # The macro that announces an instruction set: its name, vector size in bytes, and register count.
 _INSTRUCTION_SETS = {
@@ -35,11 +44,16 @@ _INSTRUCTION_SETS = {
 }
 
 
+def _value_of(macro: str, macros: str) -> str | None:
+    _, is_defined, rest = macros.partition(f"#define {macro} ")
+    return rest.partition("\n")[0] if is_defined else None
+
+
 @dataclass(frozen=True)
 class Compiler:
     """A C compiler as it behaves on this processor."""
 
-    command: tuple[str, ...]
+    command: Command
     flags: tuple[str, ...]
     macros: str  # Its predefined macros: they hold its version and the processor's resolved features.
 
@@ -49,16 +63,17 @@ class Compiler:
 
     @property
     def version(self) -> str:
-        return self.macros.partition("#define __VERSION__ ")[2].partition("\n")[0].strip('"')
+        return (_value_of("__VERSION__", self.macros) or "").strip('"')
 
     @property
     def vectors(self) -> tuple[str, int, int]:
         """The name of the instruction set, its vector size in bytes, and its register count."""
-        found = (facts for macro, facts in _INSTRUCTION_SETS.items() if f"#define {macro} " in self.macros)
+        found = (facts for macro, facts in _INSTRUCTION_SETS.items() if _value_of(macro, self.macros))
         return next(found, ("generic", 16, 16))
 
     def build(self, source: str) -> bytes:
         """Compile `source` into a shared library."""
+        announce_slow_start(self.command)
         without_openmp = tuple(flag for flag in self.flags if flag != "-fopenmp")
         try:
             return self._build(source, self.flags)
@@ -99,14 +114,19 @@ class Compiler:
             code, library = Path(folder, "kernel.c"), Path(folder, "kernel.so")
             code.write_text(source, encoding="utf-8")
             # CodePy's build_extension would print the compiler's output instead of returning it.
-            run_compiler([*toolchain._cmdline([str(code)]), "-o", str(library)])
+            command = [*toolchain._cmdline([str(code)]), "-o", str(library)]
+            run_compiler(command, environment_for(self.command, folder))
             return library.read_bytes()
 
 
-def run_compiler(command: list[str]) -> subprocess.CompletedProcess[str]:
+def run_compiler(
+    command: list[str], environment: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
     """Run a compiler. A failure carries the command and what it printed."""
     try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", input="")
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", input="", env=environment
+        )
     except OSError as error:
         raise CompileError(f"cannot run {command[0]}: {error.strerror}") from error
     if done.returncode:
@@ -114,24 +134,57 @@ def run_compiler(command: list[str]) -> subprocess.CompletedProcess[str]:
     return done
 
 
-@cache
-def find_compiler() -> Compiler:
-    """The compiler named in CC, or else the first of cc, gcc and clang."""
-    named = shlex.split(os.environ.get("CC", ""))
-    candidates = [named] if named else [["cc"], ["gcc"], ["clang"]]
-    command = next((words for words in candidates if shutil.which(words[0])), None)
-    if command is None:
-        raise BackendError(f"no C compiler found{f' (CC is {named[0]})' if named else ''}; {_INSTALL}")
+def _macros_of(command: Command, flags: tuple[str, ...]) -> str:
+    """This fails too where the C library's headers are not installed, as in some containers."""
+    with tempfile.TemporaryDirectory(prefix="gmmspec-probe-") as folder:
+        probe = [*command, *flags, "-include", "stdint.h", "-E", "-dM", "-x", "c", "-"]
+        return "\n".join(sorted(run_compiler(probe, environment_for(command, folder)).stdout.splitlines()))
+
+
+def _flags_for(command: Command, macros: str, has_openmp: bool) -> tuple[str, ...]:
+    is_gcc = not _value_of("__clang__", macros)
+    if is_gcc and int(_value_of("__GNUC__", macros) or 0) < _OLDEST_GCC:
+        raise CompileError(f"{command[0]} is neither clang nor GCC {_OLDEST_GCC} or later")
+    if _value_of("_WIN32", macros):
+        # Python would not find the libraries of OpenMP or of threads there, and GCC misaligns vectors on the stack.
+        of_system = ("-static", "-Wa,-muse-unaligned-vector-move") if is_gcc else ()
+    else:
+        of_system = ("-fPIC", "-fopenmp") if has_openmp else ("-fPIC",)
+    # Zig adds debugging information unless it is told not to.
+    return (
+        *_FLAGS,
+        *of_system,
+        *(_GCC_FLAGS if is_gcc else ()),
+        *(("-s",) if is_zig(command) else ()),
+        "-pthread",
+    )
+
+
+def examine(command: Command) -> Compiler:
+    """Find the flags that suit a compiler. It raises CompileError if none do."""
     # A target given in CC wins over the processor at hand.
     has_target = any(word.startswith(("-march=", "-mcpu=")) for word in command)
-    targets = [[]] if has_target else [["-march=native"], ["-mcpu=native"], []]
-    for target, openmp in product(targets, (True, False)):
-        probe = ["-fopenmp", "-include", "omp.h"] if openmp else []
+    targets = [()] if has_target else [("-march=native",), ("-mcpu=native",), ()]
+    for target, has_openmp in product(targets, [False] if is_zig(command) else [True, False]):
         try:
-            macros = run_compiler([*command, *target, *probe, "-E", "-dM", "-x", "c", "-"]).stdout
+            macros = _macros_of(command, (*target, "-fopenmp", "-include", "omp.h") if has_openmp else target)
         except CompileError as error:
             failure = error
             continue
-        flags = (*_FLAGS, *target, *probe[:1], *(() if "__clang__" in macros else _GCC_FLAGS))
-        return Compiler(tuple(command), flags, "\n".join(sorted(macros.splitlines())))
-    raise BackendError(f"the C compiler does not work; {_INSTALL}. {failure}")
+        return Compiler(command, (*_flags_for(command, macros, has_openmp), *target), macros)
+    raise failure
+
+
+@cache
+def find_compiler() -> Compiler:
+    """The compiler named in CC, or else the first that works of cc, gcc, clang and that of the `compiler` extra."""
+    failures = []
+    for command in candidates():
+        try:
+            return examine(command)
+        except CompileError as error:
+            failures.append(error)
+    if failures:
+        raise BackendError(f"the C compiler does not work; {_INSTALL}. {failures[0]}")
+    named = named_command()
+    raise BackendError(f"no C compiler found{f' (CC is {named[0]})' if named else ''}; {_INSTALL}")

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
@@ -92,6 +93,10 @@ def compile_c(template: TemplateFile, context: Context, prototype: str = "") -> 
     """
     compiler, key = find_compiler(), _key(template, context, prototype)
     path = cached(template.stem, key, lambda: compiler.build(render_c(template, context, prototype)))
+    return _load(path, template)
+
+
+def _load(path: Path, template: TemplateFile) -> Library:
     try:
         library = ctypes.CDLL(str(path))
     except OSError as error:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -80,4 +81,5 @@ def _release_thread_pool() -> None:
         _runtime.omp_pause_resource_all(_PAUSE_HARD)
 
 
-os.register_at_fork(before=_release_thread_pool)
+if sys.platform != "win32":
+    os.register_at_fork(before=_release_thread_pool)
