@@ -9,14 +9,21 @@ function folded(text) {
 
 const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 const anySpelling = (word) => [...word].map(literal).join(String.raw`\p{P}*`);
-// "e-mail" finds "email", but "not able" does not find "notable".
-const anyGap = (typed) => String.raw`[\s\p{P}]` + (/\s/.test(typed) ? "+" : "*");
+const ANY_GAP = String.raw`[\s\p{P}]+`;
+const asWholeWord = (pattern) => String.raw`(?<![\p{L}\p{N}])${pattern}(?![\p{L}\p{N}])`;
+
+/** "e-mail" finds "e mail" and "email", but "I'll" does not find "will". */
+function anyWriting(word) {
+  const parts = word.split(/\p{P}+/u).filter(Boolean);
+  const apart = parts.map(anySpelling).join(ANY_GAP);
+  return parts.length > 1 ? `(?:${apart}|${asWholeWord(anySpelling(parts.join("")))})` : apart;
+}
 
 /** Nobody can guess a recognizer's punctuation, so only that at either end counts, as in "why?" or "5%". */
 function patternOf(sought) {
   const [, opening, middle, closing] = folded(oneLine(sought)).match(/^(\p{P}*)(.*?)(\p{P}*)$/su);
-  const pieces = middle.split(/([\s\p{P}]+)/u).map((piece, index) => (index % 2 ? anyGap(piece) : anySpelling(piece)));
-  return new RegExp(literal(opening) + pieces.join("") + literal(closing), "gu");
+  const words = middle.split(/\s+/u).map(anyWriting).filter(Boolean);
+  return new RegExp(literal(opening) + words.join(ANY_GAP) + literal(closing), "gu");
 }
 
 export function linesWith(lines, sought) {

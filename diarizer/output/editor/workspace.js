@@ -136,7 +136,7 @@ export class Workspace extends EventTarget {
     const line = heardAt(this.result.lines ?? [], position, this.line);
     if (turn) {
       if (turn !== this.turn || (line && line !== this.line)) this.pickTurn(turn, position);
-    } else if (line && !turnUnder(this.result, line)) this.pickLine(line);
+    } else if (line) this.#pickLineBetweenTurns(line, position);
     else this.#pickBeside(position);
   }
 
@@ -155,6 +155,12 @@ export class Workspace extends EventTarget {
   setFilter(changes) {
     this.filter = { ...this.filter, ...changes };
     this.dispatchEvent(new Event("filter"));
+  }
+
+  /** A line may reach over several turns of its speaker. If one of them is picked, it stays so. */
+  #pickLineBetweenTurns(line, time) {
+    const turns = ownTurns(this.result, line.speaker).filter((turn) => overlapOf(turn, line) >= 0);
+    this.#pick(turns.includes(this.turn) ? this.turn : nearest(turns, time), line);
   }
 
   /** For a time between two turns. Either of them stays picked, so that it can be stretched to there. */

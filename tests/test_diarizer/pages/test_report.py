@@ -129,6 +129,18 @@ def test_a_line_across_a_gap_does_not_move_the_pick_to_its_other_turn(page, tmp_
     assert (page.text("#start"), page.text("#notice")[:16]) == ("0:01.00", "The turn ends at")
 
 
+def test_a_line_that_starts_before_its_turn_is_picked_while_it_is_heard(page, tmp_path):
+    turns = (Turn(1, 3, "a"), Turn(4, 8, "b"), Turn(23, 30, "a"))
+    lines = (Utterance(1, 3, "a", "one"), Utterance(4, 8, "b", "two"), Utterance(9, 30, "a", "three"))
+    sound = (np.zeros(31 * 16_000, np.float32), None, 16_000)
+    page.open(saved(Diarization(turns, "talk", 31, lines, sound).to_text("html"), tmp_path))
+    page.until("audio.readyState >= 2")
+    click_line(page, 3)
+    page.until("!audio.paused")
+    page.press(Keys.DELETE)
+    assert page.texts("#entries p") == ["one", "two"]
+
+
 def test_the_keyboard_is_enough(page, report):
     for _ in range(20):
         if page.run("return document.activeElement.role") != "slider":
@@ -188,9 +200,9 @@ def test_one_turn_plays_to_its_end_and_steps_are_counted(page, report):
     for sought, found in phrases.items():
         page.type("#search", sought)
         assert page.text("mark") == found
-    for sought, count in {"bar-rels": "3 of 15 lines", "bar rels": "0 of 15 lines"}.items():
+    for sought, count in {"bar-rels": 3, "bar rels": 0, "I'll": 0}.items():
         page.type("#search", sought)
-        assert page.text("#shown-count") == count
+        assert page.text("#shown-count") == f"{count} of 15 lines"
 
 
 def test_edits_reach_the_page_and_every_export(page, report, tmp_path):
