@@ -1,5 +1,6 @@
 """EM on the GPU with the data on the card, beside a plain PyTorch EM where PyTorch is installed."""
 
+import argparse
 from functools import partial
 from importlib.util import find_spec
 
@@ -54,28 +55,35 @@ def plain_torch(covariance, means, x):
 
 def roofline():
     """Peak float32 flops and memory bytes per second, from the device's clocks."""
-    from pycuda import driver
+    gpu = open_gpu()
+    clock, memory_clock, bus = map(gpu.attribute, ("CLOCK_RATE", "MEMORY_CLOCK_RATE", "GLOBAL_MEMORY_BUS_WIDTH"))
+    lanes = 64 if gpu.compute_capability in ((6, 0), (7, 0), (7, 2), (7, 5), (8, 0)) else 128
+    return 2 * lanes * gpu.multiprocessors * clock * 1e3, 2 * memory_clock * 1e3 * bus / 8
 
-    device, attribute = driver.Device(0), driver.device_attribute
-    clock, memory_clock, bus = map(
-        device.get_attribute,
-        (attribute.CLOCK_RATE, attribute.MEMORY_CLOCK_RATE, attribute.GLOBAL_MEMORY_BUS_WIDTH),
-    )
-    lanes = 64 if device.compute_capability() <= (8, 0) else 128
-    return 2 * lanes * open_gpu().multiprocessors * clock * 1e3, 2 * memory_clock * 1e3 * bus / 8
+
+def torch_device(is_rehearsal):
+    """Where PyTorch runs, or None if it cannot."""
+    if not find_spec("torch"):
+        return None
+    import torch
+
+    return "cpu" if is_rehearsal else "cuda" if torch.cuda.is_available() else None
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rehearse", action="store_true", help="on little data, for the emulator")
+    is_rehearsal = parser.parse_args().rehearse
     print(open_gpu().name)
-    (peak_flops, peak_bytes), lines = roofline(), []
-    for covariance, *shape in ROWS:
+    (peak_flops, peak_bytes), device, lines = roofline(), torch_device(is_rehearsal), []
+    for covariance, *shape in [(form, 2, d, 300) for form, _, d, _ in ROWS] if is_rehearsal else ROWS:
         means, data = overlapping(*shape)
         job = partial(ours, covariance, means, Frames(data))
         likelihood, (seconds,), gain = job(), best_seconds(job), "-"
-        if find_spec("torch"):
+        if device:
             import torch
 
-            rival = partial(plain_torch, covariance, means, torch.as_tensor(data, device="cuda"))
+            rival = partial(plain_torch, covariance, means, torch.as_tensor(data, device=device))
             np.testing.assert_allclose(likelihood, rival(), rtol=1e-4)
             gain = f"{best_seconds(rival)[0] / seconds:.1f}"
             torch.cuda.empty_cache()

@@ -211,7 +211,7 @@ def _usable() -> list[Backend]:
     try:
         CUDA.device()
     except BackendError as error:
-        if placement.pycuda_is_installed():
+        if placement.has_a_driver():
             print(f"leaving out the GPU: {error}", file=sys.stderr)
         return [OPENMP]
     return [OPENMP, CUDA]

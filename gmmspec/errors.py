@@ -21,6 +21,10 @@ class DeviceMemoryError(BackendError):
     """The GPU has too little free memory."""
 
 
+class UnreachableDataError(BackendError):
+    """The data lies on a GPU and cannot be fetched, which is no fault of the backend that asked for it."""
+
+
 class StoreError(RuntimeError):
     """The tuning database cannot be used."""
 

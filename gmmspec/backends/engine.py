@@ -9,7 +9,14 @@ import numpy as np
 
 from gmmspec.backends import BY_NAME, COMPILED, CUDA, NUMPY
 from gmmspec.backends.protocol import Backend
-from gmmspec.errors import BackendError, FallbackWarning, TemplateError, UnsuitedCallError
+from gmmspec.errors import (
+    BackendError,
+    DeviceMemoryError,
+    FallbackWarning,
+    TemplateError,
+    UnreachableDataError,
+    UnsuitedCallError,
+)
 from gmmspec.jit import default_threads
 
 BackendName = Literal["auto", "openmp", "cuda", "numpy"]
@@ -23,15 +30,15 @@ def is_given_up(backend: str, kernel: object = None) -> bool:
     return bool(_given_up) and ((backend, None) in _given_up or (backend, kernel) in _given_up)
 
 
-def _warn(backend: str, error: BackendError, depth: int) -> None:
-    instead = "the CPU" if backend == "cuda" else "NumPy, which is much slower"
-    warnings.warn(f"using {instead}: {error}", FallbackWarning, stacklevel=depth)
-
-
 def give_up(backend: str, error: BackendError, kernel: object = None) -> None:
-    """Have `auto` avoid a backend from now on, for one kernel or for all, and say why."""
-    _given_up.add((backend, kernel))
-    _warn(backend, error, depth=6)
+    """Have `auto` avoid a backend from now on, for one kernel or for all, and say why.
+
+    A lack of memory, or a call that no variant suits, says nothing about the next call, and so only warns.
+    """
+    if not isinstance(error, DeviceMemoryError | UnsuitedCallError):
+        _given_up.add((backend, kernel))
+    instead = "the CPU" if backend == "cuda" else "NumPy, which is much slower"
+    warnings.warn(f"using {instead}: {error}", FallbackWarning, stacklevel=5)
 
 
 def cpu_backend(backend: BackendName) -> BackendName:
@@ -92,8 +99,8 @@ class Engine:
             if name in offered and not is_given_up(name, kernel):
                 try:
                     return job(BY_NAME[name])
-                except UnsuitedCallError as error:
-                    _warn(name, error, depth=5)
+                except UnreachableDataError:
+                    raise
                 except BackendError as error:
                     is_its_own_fault = isinstance(error, TemplateError) or not is_tested
                     give_up(name, error, kernel if is_its_own_fault else None)

@@ -1,14 +1,14 @@
-"""CUDA templates to machine code."""
+"""CUDA templates to machine code by the toolkit's nvcc."""
 
 import os
+import re
 import shutil
-import tempfile
 from functools import cache
 from pathlib import Path
 
 from gmmspec.errors import BackendError
 from gmmspec.jit.cache import cached
-from gmmspec.jit.compiler import run_compiler
+from gmmspec.jit.compiler import build_folder, run_compiler
 from gmmspec.jit.render import Context, TemplateFile
 
 _FLAGS = ("-cubin", "-std=c++17", "--resource-usage")
@@ -23,9 +23,18 @@ def find_nvcc() -> tuple[str, str]:
     return path, run_compiler([path, "--version"]).stdout
 
 
+def require(architecture: str) -> None:
+    """Raise BackendError if it is not installed, or has dropped an architecture such as sm_70."""
+    release = re.search(r"release (\d+)", find_nvcc()[1])
+    if release and int(release[1]) >= 13 and int(architecture.removeprefix("sm_")) < 75:
+        raise BackendError(
+            f"nvcc {release[1]} builds for sm_75 and later, but the GPU is {architecture}; use that of CUDA 12"
+        )
+
+
 def build_cubin(source: str, architecture: str) -> tuple[bytes, str]:
     """The machine code for an architecture such as sm_90, and the report of registers and spills."""
-    with tempfile.TemporaryDirectory(prefix="gmmspec-build-") as folder:
+    with build_folder() as folder:
         code, cubin = Path(folder, "kernel.cu"), Path(folder, "kernel.cubin")
         code.write_text(source, encoding="utf-8")
         done = run_compiler([find_nvcc()[0], *_FLAGS, f"-arch={architecture}", str(code), "-o", str(cubin)])

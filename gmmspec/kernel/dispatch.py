@@ -8,7 +8,13 @@ from typing import Any
 from gmmspec.backends import CUDA, NUMPY, OPENMP
 from gmmspec.backends.engine import Engine
 from gmmspec.backends.protocol import Backend
-from gmmspec.errors import BackendError, DeviceMemoryError, FallbackWarning, UnsuitedCallError
+from gmmspec.errors import (
+    BackendError,
+    DeviceMemoryError,
+    FallbackWarning,
+    UnreachableDataError,
+    UnsuitedCallError,
+)
 from gmmspec.kernel import deferral
 from gmmspec.kernel.declaration import Declaration
 from gmmspec.kernel.parameters import Values
@@ -100,8 +106,8 @@ def _fault(
     trial = kernel.first_trial(variant, values)
     try:
         trial.verify(backend, variant, threads)
-    except DeviceMemoryError:
-        raise  # Nor is this, and it may pass.
+    except (DeviceMemoryError, UnreachableDataError):
+        raise  # Nor are these, and they may pass.
     except BackendError as error:
         _faults[build] = str(error)
     else:

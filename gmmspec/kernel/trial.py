@@ -8,7 +8,7 @@ import numpy as np
 
 from gmmspec.backends import NUMPY
 from gmmspec.backends.protocol import Backend
-from gmmspec.errors import BackendError
+from gmmspec.errors import BackendError, DeviceMemoryError
 from gmmspec.kernel.parameters import Values
 from gmmspec.kernel.signature import Signature
 from gmmspec.tuning.problem import DISAGREES, Variant
@@ -106,6 +106,8 @@ class Trial:
         """Why the variant does not run, or does not give the reference's results. None if it does."""
         try:
             self.verify(backend, variant, threads)
+        except DeviceMemoryError:
+            raise  # Others may be using the GPU. As a fault, it would be stored and would bar the variant for good.
         except (BackendError, MemoryError) as error:
             return str(error) or "not enough memory"
         return None

@@ -31,7 +31,8 @@ def checked_weights(weights: ArrayLike, count: int, of: str = "frame") -> Array:
 
 
 def is_on_device(data: object) -> bool:
-    return hasattr(data, "__cuda_array_interface__")
+    """Numba's managed and mapped arrays offer this interface too, but are NumPy arrays that the host can read."""
+    return not isinstance(data, np.ndarray) and hasattr(data, "__cuda_array_interface__")
 
 
 def unmasked(data: Any) -> Any:
@@ -43,7 +44,7 @@ def unmasked(data: Any) -> Any:
 def _working_array(data: ArrayLike) -> Array | DeviceArray:
     if is_on_device(data):
         wrapped = DeviceArray.wrap(data)
-        if wrapped.dtype == working_dtype(wrapped.dtype):
+        if wrapped.dtype == working_dtype(wrapped.dtype) and wrapped.is_aligned:
             return wrapped
         data = wrapped.to_numpy()
     array = np.asarray(unmasked(data))

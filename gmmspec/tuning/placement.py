@@ -5,6 +5,7 @@ from functools import cache
 from importlib.util import find_spec
 
 from gmmspec.backends import CUDA, OPENMP
+from gmmspec.backends.cuda import through_bindings
 from gmmspec.backends.cuda.driver import is_open
 from gmmspec.backends.engine import Engine, give_up, is_given_up
 from gmmspec.errors import BackendError
@@ -16,7 +17,7 @@ _CPU_FLOPS_PER_THREAD = {"float32": 60e9, "float64": 30e9}
 _GPU_FLOPS = {"float32": 1e12, "float64": 50e9}
 _BUS_BYTES_PER_SECOND = 4e9
 _LAUNCH_SECONDS = 5e-4
-_START_SECONDS = 3.0  # Opening the device, and perhaps running nvcc.
+_START_SECONDS = 3.0  # Opening the device, and perhaps compiling.
 
 
 @cache
@@ -24,8 +25,17 @@ def pycuda_is_installed() -> bool:
     return find_spec("pycuda") is not None
 
 
+@cache
+def _bindings_may_work() -> bool:
+    return through_bindings.may_work()
+
+
+def has_a_driver() -> bool:
+    return pycuda_is_installed() or _bindings_may_work()
+
+
 def gpu_is_an_option(engine: Engine) -> bool:
-    return engine.backend == "auto" and pycuda_is_installed() and not is_given_up("cuda")
+    return engine.backend == "auto" and has_a_driver() and not is_given_up("cuda")
 
 
 def gpu_is_faster(kernel: Tunable, problem: Problem, threads: int, calls: float, copied_bytes: float) -> bool:

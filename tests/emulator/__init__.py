@@ -1,6 +1,7 @@
 """Runs the rendered CUDA source on the CPU, under the real host code.
 
-Only PyCUDA and nvcc are replaced: by `driver.py`, and by g++ with `cuda.h`.
+Only PyCUDA and the compilers are replaced: by `driver.py`, and by g++ with `cuda.h`. `libcuda.py` puts the same card
+behind NVIDIA's real cuda-bindings.
 """
 
 import re
@@ -15,7 +16,7 @@ from emulator import driver
 from gmmspec.backends import engine
 from gmmspec.backends.cuda.driver import open_gpu
 from gmmspec.backends.cuda.workspace import workspace_of
-from gmmspec.jit import nvcc
+from gmmspec.jit import nvcc, nvrtc
 from gmmspec.jit.cache import cached
 from gmmspec.jit.compiler import run_compiler
 from gmmspec.kernel import dispatch
@@ -50,15 +51,18 @@ def forget_the_device():
 @contextmanager
 def emulated_gpu(edit=lambda source: source, flags=()):
     """Yields the card's settings. `edit` may damage the source before it is compiled."""
+
+    def cubin_for(file, context, _):
+        return _build(edit(file.render(context)), flags)
+
     driver.reset()
     forget_the_device()
     real = sys.modules.get("pycuda")
     sys.modules["pycuda"] = SimpleNamespace(driver=driver)
     try:
         with (
-            mock.patch.object(
-                nvcc, "cubin_for", lambda file, context, _: _build(edit(file.render(context)), flags)
-            ),
+            mock.patch.object(nvcc, "cubin_for", cubin_for),
+            mock.patch.object(nvrtc, "cubin_for", cubin_for),
             mock.patch.object(nvcc, "find_nvcc", lambda: ("g++", "")),
             mock.patch.object(placement, "pycuda_is_installed", lambda: True),
         ):

@@ -152,4 +152,5 @@ static double __shfl_down_sync(unsigned, double value, unsigned distance)
     extern "C" int launch_##kernel(const int64_t *shape, const int64_t *arguments, int64_t count) \
     {                                                                                              \
         return emulator::launch<kernel>(shape, arguments, count);                                  \
-    }
+    }                                                                                              \
+    extern "C" int parameters_of_##kernel() { return emulator::Caller<decltype(&kernel)>::count; }

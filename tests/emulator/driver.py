@@ -24,12 +24,23 @@ card = SimpleNamespace()
 
 def reset():
     card.__dict__.update(order="shuffled", memory=2**30, shared=227 * 1024, uploads=[], launches=[])
+    card.capability, card.driver_version = (9, 0), 13_000
 
 
 reset()
 _allocated = {}
-device_attribute = Enum(
-    "device_attribute", "MULTIPROCESSOR_COUNT MAX_THREADS_PER_BLOCK MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"
+device_attribute = Enum(  # With NVIDIA's numbers.
+    "device_attribute",
+    {
+        "MAX_THREADS_PER_BLOCK": 1,
+        "CLOCK_RATE": 13,
+        "MULTIPROCESSOR_COUNT": 16,
+        "MEMORY_CLOCK_RATE": 36,
+        "GLOBAL_MEMORY_BUS_WIDTH": 37,
+        "COMPUTE_CAPABILITY_MAJOR": 75,
+        "COMPUTE_CAPABILITY_MINOR": 76,
+        "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN": 97,
+    },
 )
 function_attribute = Enum("function_attribute", "MAX_DYNAMIC_SHARED_SIZE_BYTES")
 
@@ -58,10 +69,13 @@ class Device:
         return "Emulated GPU"
 
     def compute_capability(self):
-        return 0, 0
+        return card.capability
 
     def get_attribute(self, attribute):
-        return [0, 1, 1024, card.shared][attribute.value]
+        major, minor = card.capability
+        return {1: 1024, 13: 10**6, 16: 1, 36: 10**6, 37: 64, 75: major, 76: minor, 97: card.shared}[
+            attribute.value
+        ]
 
     def retain_primary_context(self):
         return Context()
@@ -140,7 +154,8 @@ class Event:
 
 
 class Function:
-    def __init__(self, name, launch):
+    def __init__(self, name, launch, parameters):
+        self.parameters = parameters
         self._name, self._launch, self._shared = name, launch, 48 * 1024
 
     def set_attribute(self, attribute, value):
@@ -171,7 +186,8 @@ class Module:
 
     def get_function(self, name):
         _require_context()
-        return Function(name, getattr(self._library, f"launch_{name}"))
+        parameters = getattr(self._library, f"parameters_of_{name}")()
+        return Function(name, getattr(self._library, f"launch_{name}"), parameters)
 
 
 def module_from_buffer(buffer):

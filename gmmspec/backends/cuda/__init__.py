@@ -1,1 +1,1 @@
-"""The GPU backend: CUDA from `templates/cuda`, through PyCUDA."""
+"""The GPU backend: CUDA from `templates/cuda`, through PyCUDA or NVIDIA's cuda-bindings."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gmmspec.backends.cuda.driver import open_gpu
+from gmmspec.errors import BackendError, UnreachableDataError
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,19 @@ class DeviceArray:
         if interface.get("mask") is not None:
             raise ValueError("masked arrays on the GPU are not supported")
         device = getattr(array, "device", None)
-        if number := getattr(device, "index", None) or getattr(device, "id", None):
+        # PyTorch's has an index and CuPy's an id. Memory that belongs to no one GPU has neither, or a negative one.
+        numbers = (getattr(device, name, None) for name in ("index", "id"))
+        if (number := next((each for each in numbers if isinstance(each, int)), 0)) > 0:
             raise ValueError(
                 f"the frames are on GPU {number}, but only the first in CUDA_VISIBLE_DEVICES is used"
             )
         strides = interface.get("strides") or (shape[1] * dtype.itemsize, dtype.itemsize)
-        return cls(interface["data"][0], (shape[0], shape[1]), (strides[0], strides[1]), dtype, array)
+        return cls(interface["data"][0] or 0, (shape[0], shape[1]), (strides[0], strides[1]), dtype, array)
+
+    @property
+    def is_aligned(self) -> bool:
+        """Kernels count in whole elements, which a column of packed records is not."""
+        return not any(each % self.dtype.itemsize for each in (self.address, *self.strides))
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -52,7 +60,10 @@ class DeviceArray:
             return np.asarray(self[rows.min() : rows.max() + 1].to_numpy()[rows - rows.min()])
         reaches = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
         before, size = -sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + self.dtype.itemsize
-        with (gpu := open_gpu()).active():
-            gpu.synchronize()
-            memory = gpu.download(self.address - before, (size,), np.dtype(np.uint8))
+        try:
+            with (gpu := open_gpu()).active():
+                gpu.synchronize()
+                memory = gpu.download(self.address - before, (size,), np.dtype(np.uint8))
+        except BackendError as error:
+            raise UnreachableDataError(f"the frames lie on a GPU, and cannot be fetched: {error}") from error
         return np.ndarray(self.shape, self.dtype, memory, before, self.strides).copy()

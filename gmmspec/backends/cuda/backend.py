@@ -6,7 +6,6 @@ import numpy as np
 
 from gmmspec.backends.cuda.driver import Module, open_gpu
 from gmmspec.backends.protocol import Call, Device
-from gmmspec.jit import nvcc
 from gmmspec.jit.render import Context, TemplateFile
 
 
@@ -17,7 +16,7 @@ class CudaBackend:
 
     def device(self) -> Device:
         gpu = open_gpu()
-        nvcc.find_nvcc()
+        gpu.find_compiler()
         return Device(gpu.name, gpu.architecture)
 
     def seconds(self, job: Callable[[], object]) -> float:
