@@ -5,7 +5,6 @@ own kernels, and on a busy machine it uses up the time that the system grants th
 """
 
 import os
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -51,5 +50,5 @@ def _start_afresh() -> None:
     _limit.close()
 
 
-if sys.platform != "win32":
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_afresh)

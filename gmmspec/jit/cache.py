@@ -7,7 +7,6 @@ arrives by rename, so there are no locks to go stale and a damaged file is never
 import hashlib
 import os
 import stat
-import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,17 +25,15 @@ def cache_dir() -> Path:
 
 def _spare_dir() -> Path:
     """Where kernels go when the cache is read-only."""
-    if sys.platform == "win32":  # Each user has a temporary folder of their own.
-        return Path(tempfile.gettempdir()) / "gmmspec"
-    return Path(tempfile.gettempdir()) / f"gmmspec-{os.getuid()}"
+    return Path(tempfile.gettempdir()) / (f"gmmspec-{os.getuid()}" if hasattr(os, "getuid") else "gmmspec")
 
 
 def _is_private(folder: Path) -> bool:
     """Code is loaded from the spare folder, so nobody else may be able to write there."""
     status = folder.lstat()
-    if sys.platform == "win32":
-        return stat.S_ISDIR(status.st_mode)
-    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077
+    if hasattr(os, "getuid"):
+        return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077
+    return stat.S_ISDIR(status.st_mode)  # On Windows, each user has a temporary folder of their own.
 
 
 def _digest(content: bytes) -> str:

@@ -3,6 +3,8 @@
 import shlex
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
@@ -110,13 +112,25 @@ class Compiler:
             so_ext=".so",
             o_ext=".o",
         )
-        with tempfile.TemporaryDirectory(prefix="gmmspec-build-") as folder:
+        with build_folder() as folder:
             code, library = Path(folder, "kernel.c"), Path(folder, "kernel.so")
             code.write_text(source, encoding="utf-8")
             # CodePy's build_extension would print the compiler's output instead of returning it.
             command = [*toolchain._cmdline([str(code)]), "-o", str(library)]
             run_compiler(command, environment_for(self.command, folder))
             return library.read_bytes()
+
+
+@contextmanager
+def build_folder() -> Iterator[str]:
+    """A temporary one. If there is no room for it, the work can go on without compiling."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="gmmspec-build-") as folder:
+            yield folder
+    except OSError as error:
+        raise CompileError(
+            f"cannot compile in the temporary folder, which TMPDIR chooses: {error.strerror}"
+        ) from error
 
 
 def run_compiler(
@@ -136,7 +150,7 @@ def run_compiler(
 
 def _macros_of(command: Command, flags: tuple[str, ...]) -> str:
     """This fails too where the C library's headers are not installed, as in some containers."""
-    with tempfile.TemporaryDirectory(prefix="gmmspec-probe-") as folder:
+    with build_folder() if is_zig(command) else nullcontext("") as folder:
         probe = [*command, *flags, "-include", "stdint.h", "-E", "-dM", "-x", "c", "-"]
         return "\n".join(sorted(run_compiler(probe, environment_for(command, folder)).stdout.splitlines()))
 
@@ -145,6 +159,7 @@ def _flags_for(command: Command, macros: str, has_openmp: bool) -> tuple[str, ..
     is_gcc = not _value_of("__clang__", macros)
     if is_gcc and int(_value_of("__GNUC__", macros) or 0) < _OLDEST_GCC:
         raise CompileError(f"{command[0]} is neither clang nor GCC {_OLDEST_GCC} or later")
+    of_system: tuple[str, ...]
     if _value_of("_WIN32", macros):
         # Python would not find the libraries of OpenMP or of threads there, and GCC misaligns vectors on the stack.
         of_system = ("-static", "-Wa,-muse-unaligned-vector-move") if is_gcc else ()

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -81,5 +80,5 @@ def _release_thread_pool() -> None:
         _runtime.omp_pause_resource_all(_PAUSE_HARD)
 
 
-if sys.platform != "win32":
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_release_thread_pool)

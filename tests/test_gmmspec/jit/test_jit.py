@@ -130,6 +130,7 @@ def test_without_a_compiler_auto_warns_once_and_a_named_backend_raises():
     out, err = run(code + "\ntry: fit()\nexcept gmmspec.BackendError as error: print(error)", CC="no-such-cc")
     assert err.count("FallbackWarning: using NumPy") == 1
     assert "apt install gcc" in err
+    assert "gmmspec[compiler]" in err
     assert "no C compiler" in out
 
 
