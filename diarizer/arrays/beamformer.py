@@ -14,6 +14,7 @@ from diarizer.arrays.responses import (
     steered_responses,
 )
 from diarizer.arrays.stft import Stft, padded_to_multiple
+from diarizer.arrays.wiring import Wiring
 from diarizer.features.recording import SteeredResponses
 from gmmspec import Array, BackendName
 
@@ -29,10 +30,11 @@ class Beamformer:
         self._vectors = unit_vectors(azimuths, elevations[:, None])[searched]
         self._leads = geometry.leads(azimuths, elevations[:, None])[searched]
         self._stft, self._store, self._backend = Stft(STFT_HOP, STFT_SIZE, backend), ResponseStore(), backend
+        self._wiring = Wiring(geometry, self._stft.hertz)
 
     def mono(self, chunks: Iterable[Array]) -> Iterator[Array]:
         """From chunks of (samples, microphones) to chunks of one channel."""
-        sections = self._stft.analyse(chunks, SECTION_FRAMES)
+        sections = map(self._wiring.mended, self._stft.analyse(chunks, SECTION_FRAMES))
         return (outputs[0] for outputs in self._stft.synthesise(self._steered(sections)))
 
     def directions(self) -> SteeredResponses | None:

@@ -13,6 +13,7 @@ import numpy as np
 from diarizer.arrays.geometry import SPEED_OF_SOUND, ArraySpec, Geometry, as_geometry
 from diarizer.arrays.spectra import music_spectra
 from diarizer.arrays.stft import Stft, loudness, padded_to_multiple, phases_only
+from diarizer.arrays.wiring import Wiring
 from diarizer.audio import RATE, Recording
 from gmmspec import Array, BackendName
 
@@ -93,7 +94,10 @@ class Music:
     def cells(self, recording: Recording, sample_rate: float | None) -> Iterator[Cells]:
         chunks = self._geometry.read(recording, sample_rate)
         frames = _CELL_FRAMES * _WINDOW_STEPS * _SECTION_WINDOWS
-        return map(self._decomposed, Stft(_HOP, _SIZE, self._backend).analyse(chunks, frames))
+        stft = Stft(_HOP, _SIZE, self._backend)
+        return map(
+            self._decomposed, map(Wiring(self._geometry, stft.hertz).mended, stft.analyse(chunks, frames))
+        )
 
     def _summed(self, cells: Cells, phases: Array, parts: int) -> Array:
         """The spectra of so many equal runs of the cells, (parts, directions)."""

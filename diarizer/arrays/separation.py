@@ -8,6 +8,7 @@ from diarizer.arrays.demixing import demix
 from diarizer.arrays.geometry import SPEED_OF_SOUND, ArraySpec, Geometry, as_geometry
 from diarizer.arrays.music import MOST_SOURCES, Source
 from diarizer.arrays.stft import Stft
+from diarizer.arrays.wiring import Wiring
 from diarizer.audio import Recording
 from gmmspec import Array, BackendName
 
@@ -18,6 +19,45 @@ _PASSES = 2  # Over each section. Only the last is heard, so the first words are
 _LEAST_GAIN = 0.1  # Of the post-filter. Deeper holes would be audible.
 
 
+class _Separator:
+    """For the microphones that are alive. It adapts from section to section."""
+
+    def __init__(
+        self, hertz: Array, geometry: Geometry, alive: Array, sources: Sequence[Source], backend: BackendName
+    ) -> None:
+        self.alive, self._backend = alive, backend
+        azimuths, elevations = np.array([(s.azimuth, s.elevation or 0) for s in sources]).T
+        leads, distances = geometry.leads(azimuths, elevations)[:, alive], geometry.distances[alive][:, alive]
+        # Whitening against a diffuse field makes the start superdirective, and the descent fast at low frequencies.
+        diffuse = np.sinc(2 * hertz[:, None, None] * distances / SPEED_OF_SOUND)
+        whitening = np.linalg.inv(np.linalg.cholesky(diffuse + _MISMATCH * np.eye(len(distances))))
+        self._whitening = whitening.swapaxes(1, 2).astype(np.complex64)
+        steering = np.exp(2j * np.pi * hertz[:, None, None] * leads) @ self._whitening
+        self._lengths = np.linalg.norm(steering, axis=2, keepdims=True)
+        self._steering = steering / self._lengths
+        self._matrices, self._power = self._steering.conj(), np.zeros((len(hertz), 1, 1), np.float32)
+
+    def separated(self, spectra: Array) -> Array:
+        """From (bins, frames, channels) to (bins, frames, sources)."""
+        snapshots = spectra if self.alive.all() else spectra[:, :, self.alive]
+        # It falls slowly, so that a pause does not count as much as speech.
+        self._power = np.maximum(
+            0.8 * self._power, np.mean(np.abs(snapshots) ** 2, axis=(1, 2), keepdims=True)
+        )
+        level = np.sqrt(self._power) + np.float32(1e-15)
+        whitened = snapshots @ (self._whitening / level)
+        for _ in range(_PASSES):
+            outputs, self._matrices = demix(
+                whitened, self._steering, self._matrices, _RATE, _SLOPE, self._backend
+            )
+        outputs *= level / self._lengths.swapaxes(1, 2)
+        # No linear filter removes the others' echoes. What is left of them lies where their own outputs are loud.
+        powers = np.abs(outputs) ** 2
+        return np.asarray(
+            outputs * np.maximum(powers / (powers.sum(axis=2, keepdims=True) + 1e-30), _LEAST_GAIN)
+        )
+
+
 def _separated(
     sections: Iterable[Array],
     hertz: Array,
@@ -25,28 +65,11 @@ def _separated(
     sources: Sequence[Source],
     backend: BackendName,
 ) -> Iterator[Array]:
-    """From (bins, frames, channels) to (bins, frames, sources)."""
-    leads = geometry.leads(
-        np.array([s.azimuth for s in sources]), np.array([s.elevation or 0 for s in sources])
-    )
-    # Whitening against a diffuse field makes the start superdirective, and the descent fast at low frequencies.
-    diffuse = np.sinc(2 * hertz[:, None, None] * geometry.distances / SPEED_OF_SOUND)
-    whitening = np.linalg.inv(np.linalg.cholesky(diffuse + _MISMATCH * np.eye(leads.shape[1])))
-    whitening = whitening.swapaxes(1, 2).astype(np.complex64)
-    steering = np.exp(2j * np.pi * hertz[:, None, None] * leads) @ whitening
-    steering /= (lengths := np.linalg.norm(steering, axis=2, keepdims=True))
-    matrices, power = steering.conj(), np.zeros((len(hertz), 1, 1), np.float32)
-    for snapshots in sections:
-        # It falls slowly, so that a pause does not count as much as speech.
-        power = np.maximum(0.8 * power, np.mean(np.abs(snapshots) ** 2, axis=(1, 2), keepdims=True))
-        level = np.sqrt(power) + np.float32(1e-15)
-        whitened = snapshots @ (whitening / level)
-        for _ in range(_PASSES):
-            outputs, matrices = demix(whitened, steering, matrices, _RATE, _SLOPE, backend)
-        outputs *= level / lengths.swapaxes(1, 2)
-        # No linear filter removes the others' echoes. What is left of them lies where their own outputs are loud.
-        powers = np.abs(outputs) ** 2
-        yield outputs * np.maximum(powers / (powers.sum(axis=2, keepdims=True) + 1e-30), _LEAST_GAIN)
+    wiring, separator = Wiring(geometry, hertz), None
+    for spectra in map(wiring.mended, sections):
+        if separator is None or (separator.alive != wiring.alive).any():
+            separator = _Separator(hertz, geometry, wiring.alive, sources, backend)
+        yield separator.separated(spectra)
 
 
 def check_separable(sources: int, geometry: Geometry) -> None:

@@ -3,6 +3,7 @@
 import json
 import re
 import tracemalloc
+import warnings
 from functools import cache
 
 import numpy as np
@@ -16,7 +17,7 @@ from rooms import CIRCLE, RATE, angle_between, delay_and_sum, heard, signal_to_i
 from scoring import fair_der, read_reference
 from support import EXAMPLE, assert_refused, command, sound_of
 
-from diarizer import Diarization, Turn, diarize
+from diarizer import Diarization, DiarizationWarning, Turn, diarize
 from diarizer.arrays import Source, locate, music, separate, track
 from diarizer.arrays.delays import DelayMeter
 from diarizer.arrays.geometry import as_geometry
@@ -168,6 +169,44 @@ def test_separation_gains_10_db_and_beats_delay_and_sum(files, tmp_path):
             signal_to_interference(x, *talkers) for x in (soundfile.read(path)[0], summed, mixture[:, 0])
         )
         assert ours > max(before + 10, plain + 5)
+
+
+def separation_gains(mixture):
+    dry, sources = two_talkers()[0], [Source(350, 15, 0.5), Source(50, 15, 0.5)]
+    outputs = np.hstack(list(separate(mixture, CIRCLE, sources, sample_rate=RATE)))
+    return [
+        signal_to_interference(output, *talkers) - signal_to_interference(two_talkers()[1][:, 0], *talkers)
+        for output, talkers in zip(outputs, (dry, dry[::-1]), strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("gains", "hiss", "notes"),
+    [
+        ({0: -1}, 0, ["channel 1 is inverted"]),
+        ({2: 0}, 0, ["channel 3 is dead"]),
+        ({2: 0}, 3, ["channel 3 is dead"]),
+        ({1: -1, 2: -1, 5: 0}, 0.01, ["channel 2 is inverted", "channel 3 is inverted", "channel 6 is dead"]),
+    ],
+)
+def test_dead_and_inverted_channels_are_named_and_cost_little(gains, hiss, notes):
+    with warnings.catch_warnings(action="error"):
+        sound_gains = separation_gains(mixture := two_talkers()[1].copy())
+    for channel, gain in gains.items():
+        mixture[:, channel] *= gain
+        mixture[:, channel] += np.random.default_rng(0).normal(0, hiss * mixture.std(), len(mixture)) * (
+            gain == 0
+        )
+    with pytest.warns(DiarizationWarning) as caught:
+        faulty_gains = separation_gains(mixture)
+    assert [str(each.message).partition(",")[0].removesuffix(" or too faint") for each in caught] == notes
+    assert np.mean(faulty_gains) > np.mean(sound_gains) - 1.5
+
+
+def test_no_channel_of_a_real_array_is_taken_for_faulty(shared):
+    for path in sorted(shared.glob("data/array/*.flac"))[::3]:
+        with warnings.catch_warnings(action="error"):
+            assert locate(path, path.with_name("geometry.json"))
 
 
 def test_separating_silence_gives_silence():
