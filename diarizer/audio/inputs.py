@@ -1,21 +1,18 @@
 """From whatever a caller gives as a recording to one that has a name and can be read more than once."""
 
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from os import PathLike
-from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
 from diarizer.audio.headers import can_seek
 from diarizer.audio.parts import Replayable, TrackFiles
+from diarizer.audio.pipes import copy_of
 from diarizer.audio.recording import MOST_CHANNELS, Recording, name_of, path_of
 from gmmspec.files import FilePath
 
 # Also the files of a recording's tracks, or a dict as pyannote takes it.
 Given = Recording | Sequence[FilePath] | Mapping[str, Any]
-
-_MOST_IN_MEMORY = 2**26  # Bytes. More of a pipe than this goes to a temporary file.
 
 
 class Input(NamedTuple):
@@ -45,9 +42,7 @@ def _replayable(recording: Any, stack: ExitStack) -> Any:
     name = getattr(recording, "name", None)
     if can_seek(recording):
         return Replayable(recording, name, recording.tell())
-    copy = stack.enter_context(SpooledTemporaryFile(_MOST_IN_MEMORY, prefix="diarize-"))  # noqa: SIM115
-    shutil.copyfileobj(recording, copy)
-    return Replayable(copy, name)
+    return Replayable(stack.enter_context(copy_of(recording)), name)
 
 
 def _is_list_of_files(given: object) -> bool:

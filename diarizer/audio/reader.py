@@ -10,7 +10,9 @@ import numpy as np
 
 from diarizer.audio.channels import mixed
 from diarizer.audio.decode import decoded_frames, tracks_in
+from diarizer.audio.headers import can_seek
 from diarizer.audio.parts import Replayable, SoundTracks, Track, TrackFiles, side_by_side
+from diarizer.audio.pipes import decodable
 from diarizer.audio.recording import RATE, Recording, label_of, path_of
 from diarizer.audio.resample import resampled
 from diarizer.audio.samples import CHUNK_SAMPLES, array_frames, check_rate, finite, samples_by_channels
@@ -49,9 +51,10 @@ def _one_track(recording: Recording, track: Track | None, how: _Reading) -> Iter
     with ExitStack() as stack:
         frames: Iterator[tuple[float | None, av.AudioFrame]]
         if _is_file(recording):
-            frames = decoded_frames(
-                stack.enter_context(_file_of(recording)), name, how.promptly, track, how.note
-            )
+            file = stack.enter_context(_file_of(recording))
+            if not can_seek(file):
+                file = stack.enter_context(decodable(file))
+            frames = decoded_frames(file, name, how.promptly, track, how.note)
         else:
             frames = array_frames(np.asarray(recording), how.sample_rate)
         try:

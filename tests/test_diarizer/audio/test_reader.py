@@ -243,3 +243,41 @@ def test_sphere_that_is_compressed_with_shorten():
             sound_of(sphere(coding, content))
     with pytest.raises(ValueError, match="sph2pipe"):
         sound_of(sphere("pcm,embedded-shorten-v1.09", b"ajkg\1" + bytes(9000)))
+
+
+class Pipe(io.RawIOBase):
+    """It cannot seek, and gives few bytes at a time."""
+
+    def __init__(self, content):
+        self.content = io.BytesIO(content)
+
+    def read(self, size=-1):
+        return self.content.read(min(size, 5 if self.content.tell() < 100 else 4096))
+
+
+def long_noise(path, codec, **options):
+    """Longer than FFmpeg keeps of a pipe, in which it could otherwise still go back."""
+    with av.open(path, "w", container_options=options) as container:
+        stream = container.add_stream(codec, rate=48_000, layout="mono")
+        samples = np.random.default_rng(0).normal(0, 0.1, (1, 12 * 48_000)).astype(np.float32)
+        frame = av.AudioFrame.from_ndarray(samples, "flt", "mono")
+        frame.sample_rate, frame.pts = 48_000, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return path
+
+
+@pytest.mark.parametrize("promptly", [False, True])
+@pytest.mark.parametrize(("name", "codec"), [("a.m4a", "alac"), ("a.mov", "pcm_s24le"), ("a.caf", "alac")])
+def test_a_pipe_of_a_format_whose_index_comes_last(tmp_path, name, codec, promptly):
+    path = long_noise(tmp_path / name, codec)
+    piped = np.concatenate(list(read_audio(Pipe(path.read_bytes()), promptly=promptly)))
+    np.testing.assert_array_equal(piped, sound_of(path))
+
+
+@pytest.mark.parametrize(
+    "layout", [{"movflags": "faststart"}, {"movflags": "empty_moov", "frag_duration": "500000"}]
+)
+def test_a_pipe_whose_index_comes_first_is_heard_before_it_ends(tmp_path, layout):
+    content = long_noise(tmp_path / "a.m4a", "alac", **layout).read_bytes()
+    next(read_audio(pipe := Pipe(content), promptly=True))
+    assert pipe.content.tell() < len(content) / 2
