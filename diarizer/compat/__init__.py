@@ -85,8 +85,9 @@ OLD_PATHS = {
     },
     "diarizer.live.session": {"Models": "diarizer.compat.adapters:models"},
     "diarizer.live.stages": {
-        **now_in("diarizer.server.workers", "quiet_threads Scorer warm_up"),
-        "LOWEST_PRIORITY": "diarizer.server.processes",
+        **now_in("diarizer.server.workers", "quiet_threads Scorer"),
+        "LOWEST_PRIORITY": "diarizer.server.system",
+        "warm_up": "diarizer.compat.adapters:warm_up",
         "Reviewers": "diarizer.compat.adapters:reviewers",
     },
     "diarizer.live.upload": {"upload": "diarizer.server.upload"},

@@ -78,6 +78,12 @@ def reviewers(prior: Path | None, backend: BackendName) -> Any:
     return Reviewers(Settings(prior=prior, backend=backend))
 
 
+async def warm_up(models: Any, reviewers: Any) -> None:
+    from diarizer.server.workers import warm_reviewers, warmed_session
+
+    await warm_reviewers(warmed_session(models), reviewers)
+
+
 def nearness(geometry: Geometry | None, places: int) -> Array:
     return nearness_of_delays(places) if geometry is None else Beamformer(geometry, "auto").nearness()
 

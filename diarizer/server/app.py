@@ -21,9 +21,10 @@ from diarizer.server.connection import stream
 from diarizer.server.pipelines import Pipelines
 from diarizer.server.recognizer import WhisperProcess
 from diarizer.server.service import Limits, Service
+from diarizer.server.system import on_signal
 from diarizer.server.upload import upload
 from diarizer.server.word_queue import WordQueue
-from diarizer.server.workers import Reviewers, Scorer, quiet_threads, warm_up
+from diarizer.server.workers import Reviewers, Scorer, quiet_threads, warm_reviewers, warmed_session
 from diarizer.settings import Settings
 
 _UPLOAD_GRACE = 15  # Seconds after the last stream's final answer, on shutdown.
@@ -88,15 +89,15 @@ def _application(service: Service, token: str | None) -> web.Application:
 
 def _first_signal() -> asyncio.Event:
     """A second has its usual effect."""
-    loop, signalled, signals = asyncio.get_running_loop(), asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
+    signalled, signals = asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
 
-    def on_signal() -> None:
+    def take_note() -> None:
         signalled.set()
         for number in signals:
-            loop.remove_signal_handler(number)
+            on_signal(number, None)
 
     for number in signals:
-        loop.add_signal_handler(number, on_signal)
+        on_signal(number, take_note)
     return signalled
 
 
@@ -163,15 +164,17 @@ async def _run(
         shutdown_timeout=1,
     )
     await runner.setup()
-    scoring = asyncio.create_task(service.scorer.run())
+    background = [asyncio.create_task(service.scorer.run())]
     try:
-        await warm_up(service.pipelines.current(), service.reviewers)
+        session = warmed_session(service.pipelines.current())
         await (site := web.TCPSite(runner, host, port, backlog=1024)).start()
+        background.append(asyncio.create_task(warm_reviewers(session, service.reviewers)))
         note(f"listening on {URL.build(scheme='http', host=host or '0.0.0.0', port=runner.addresses[0][1])}")
         await signalled.wait()
         await site.stop()
         await _wind_down(service, note)
     finally:
         await runner.cleanup()
-        scoring.cancel()
+        for task in background:
+            task.cancel()
         service.reviewers.close()

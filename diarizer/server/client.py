@@ -12,6 +12,8 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
+from diarizer.server.system import on_signal
+
 Event = dict[str, Any]
 
 _MESSAGE_BYTES = 2**16
@@ -64,12 +66,12 @@ async def _send(socket: aiohttp.ClientWebSocketResponse, chunks: Iterator[bytes]
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(None) as sending:
-                    loop.add_signal_handler(signal.SIGINT, sending.reschedule, 0)
+                    on_signal(signal.SIGINT, lambda: sending.reschedule(0))
                     while isinstance(item := await queue.get(), bytes):
                         await socket.send_bytes(item)
                     problem = item
         finally:
-            loop.remove_signal_handler(signal.SIGINT)
+            on_signal(signal.SIGINT, None)
         await socket.send_json({"type": "end"})
     return problem
 

@@ -1,9 +1,8 @@
-"""Processes of the lowest priority, which are started again if one dies, and which leave with the server."""
+"""Processes that are started again if one dies, and that leave with the server."""
 
 import asyncio
 import multiprocessing
 import os
-import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -11,14 +10,13 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
-LOWEST_PRIORITY = 19
+from diarizer.server.system import ctrl_c_held_back, leave_the_group
 
 Value = TypeVar("Value")
 
 
 def _start(lifeline: Connection, prepare: Callable[[], object]) -> None:
-    os.nice(LOWEST_PRIORITY)  # First of all, because a thread keeps the priority that it was born with.
-    os.setpgrp()  # Out of reach of a signal to the server's group.
+    leave_the_group()
 
     def leave_with_the_server() -> None:
         lifeline.poll(None)  # Nothing is ever sent, so this returns when the server's end closes.
@@ -29,12 +27,9 @@ def _start(lifeline: Connection, prepare: Callable[[], object]) -> None:
 
 
 def _submitted(pool: ProcessPoolExecutor, work: Callable[[], Value]) -> asyncio.Future[Value]:
-    """A process that this starts is born deaf to Ctrl-C, after which the final answers are still owed."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
+    """A process that this starts must outlive Ctrl-C, after which the final answers are still owed."""
+    with ctrl_c_held_back():
         return asyncio.wrap_future(pool.submit(work))
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class Processes:

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from diarizer.result import Utterance
 from diarizer.server.processes import Processes
+from diarizer.server.system import lower_priority
 from diarizer.settings import Settings
 from diarizer.transcription.tape import Window
 from diarizer.transcription.transcriber import hear
@@ -28,7 +29,9 @@ def _prepare() -> None:
 @cache
 def _whisper(settings: Settings) -> Whisper:
     """It is loaded by the first work and not by `_prepare`, whose errors would not reach the server."""
-    return Whisper(settings.model, settings.language, settings.backend)
+    whisper = Whisper(settings.model, settings.language, settings.backend)
+    lower_priority()  # Only now, because the server waits for the model, and the machine may be busy.
+    return whisper
 
 
 def _languages(settings: Settings) -> list[str]:

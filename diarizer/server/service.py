@@ -9,6 +9,7 @@ from typing import Any
 
 from aiohttp import web
 
+from diarizer.server.arrival import Arrival
 from diarizer.server.pipelines import Pipelines
 from diarizer.server.word_queue import WordQueue
 from diarizer.server.workers import Reviewers, Scorer
@@ -32,7 +33,7 @@ class Service:
     reviewers: Reviewers
     # The open streams, and how to hurry each.
     streams: dict[asyncio.Task[Any], Callable[[], None]] = field(default_factory=dict)
-    uploads: set[asyncio.Task[Any]] = field(default_factory=set)
+    uploads: dict[asyncio.Task[Any], Arrival] = field(default_factory=dict)
     closing_since: float | None = None
     totals: Counter[str] = field(default_factory=Counter)
     words: WordQueue | None = None  # If the server transcribes.

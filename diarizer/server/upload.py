@@ -8,7 +8,6 @@ import asyncio
 import json
 import os
 import pickle
-import signal
 import sys
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping
@@ -21,15 +20,16 @@ from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
 
 from diarizer.output.formats import FORMATS
-from diarizer.server import upload_job
+from diarizer.server import system, upload_job
+from diarizer.server.arrival import Arrival
 from diarizer.server.lane import Lane
-from diarizer.server.processes import LOWEST_PRIORITY
 from diarizer.server.service import Service
 from diarizer.server.upload_messages import LENGTH, Order, Progress, packed
 from diarizer.server.word_options import WORD_PARAMETERS, WordOptions, word_options
 from diarizer.settings import Settings
 from diarizer.text import UNSTORABLE, one_line
 from diarizer.transcription.tape import Window
+from gmmspec.files import OUT_OF_ROOM
 
 _CHUNK_BYTES = 2**18
 _FILE = "upload"  # Messages call it so, and so do results that have no other name.
@@ -54,23 +54,23 @@ async def _reader(request: web.Request) -> tuple[Callable[[int], Awaitable[bytes
     raise _Refusal(400, "the form holds no file")
 
 
-async def _save(service: Service, request: web.Request, path: Path) -> str | None:
+async def _save(service: Service, request: web.Request, arrival: Arrival, path: Path) -> str | None:
     """It returns the name that a form gives the file."""
-    limits, size, clock = service.limits, 0, asyncio.get_running_loop().time
+    limits, size = service.limits, 0
     too_large = _Refusal(413, f"an upload may have at most {limits.upload_mb:g} MB")
     if (request.content_length or 0) > limits.upload_mb * 2**20:
         raise too_large
     try:
-        async with asyncio.timeout(limits.idle_seconds) as patience:
+        async with arrival.awaited():
             read, file_name = await _reader(request)
             with path.open("wb") as file:
                 while chunk := await read(_CHUNK_BYTES):
                     if (size := size + len(chunk)) > limits.upload_mb * 2**20:
                         raise too_large
+                    arrival.count(len(chunk))
                     await asyncio.to_thread(file.write, chunk)
-                    patience.reschedule(clock() + limits.idle_seconds)
-    except TimeoutError:
-        raise _Refusal(408, f"nothing arrived for {limits.idle_seconds:g} s") from None
+    except TimeoutError as error:
+        raise _Refusal(408, str(error)) from None
     except (ValueError, KeyError, HttpProcessingError, web.RequestPayloadError) as error:
         raise _Refusal(400, "the request's body is malformed") from error
     return file_name
@@ -110,18 +110,17 @@ async def _diarized(folder: str, order: Order, words: WordOptions | None, report
         stderr=asyncio.subprocess.DEVNULL,
         cwd=folder,
         env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-        process_group=0,
+        **system.APART,
     )
     try:
-        with suppress(ProcessLookupError):
-            os.setpriority(os.PRIO_PROCESS, process.pid, LOWEST_PRIORITY)
+        system.lower_priority(process.pid)
         with words.queue.lane(words.language) if words else nullcontext() as lane:
             return await _reply_of(process, order, lane, report)
     finally:
-        # `process.kill` could reap it behind asyncio's back, which would then print a warning.
         if process.returncode is None:
             with suppress(ProcessLookupError):
-                os.kill(process.pid, signal.SIGKILL)
+                system.kill(process)
+        await process.wait()  # Until then, Windows would not let its folder go.
 
 
 def _settings(query: Mapping[str, str], servers: Settings) -> Settings:
@@ -201,10 +200,10 @@ async def _reply_in_events(
     return response
 
 
-async def _reply(service: Service, request: web.Request, folder: str) -> web.StreamResponse:
+async def _reply(service: Service, request: web.Request, arrival: Arrival, folder: str) -> web.StreamResponse:
     pipeline = await asyncio.to_thread(service.pipelines.current)
     settings, format, words = _options(service, pipeline.settings, request.query)
-    name = _name_of(request, await _save(service, request, Path(folder, _FILE)), format)
+    name = _name_of(request, await _save(service, request, arrival, Path(folder, _FILE)), format)
     order = Order(_FILE, settings, format, wants_words=words is not None, name=name)
     work = partial(_diarized, folder, order, words)
     if request.query.get("progress") == "true":
@@ -214,18 +213,34 @@ async def _reply(service: Service, request: web.Request, folder: str) -> web.Str
     return web.Response(text=text, content_type=FORMATS[format].content_type, charset="utf-8")
 
 
+def _find_place(service: Service) -> bool:
+    """If all are taken, the upload that lags most gives way."""
+    if len(service.uploads) < service.limits.uploads:
+        return True
+    if not (lagging := [task for task, arrival in service.uploads.items() if arrival.is_lagging]):
+        return False
+    service.uploads.pop(min(lagging, key=lambda task: service.uploads[task].lags_from)).give_way()
+    return True
+
+
 async def upload(service: Service, request: web.Request) -> web.StreamResponse:
     if service.closing_since:
         return service.refusal(503, "the server is shutting down")
-    if len(service.uploads) >= (most := service.limits.uploads):
-        return service.refusal(503, f"the server has its limit of {most} uploads; try again later")
+    if not _find_place(service):
+        return service.refusal(
+            503, f"the server has its limit of {service.limits.uploads} uploads; try again later"
+        )
     task = asyncio.current_task()
     assert task
-    service.uploads.add(task)
+    arrival = service.uploads[task] = Arrival(service.limits.idle_seconds)
     try:
         with tempfile.TemporaryDirectory(prefix="diarize-") as folder:
-            return await _reply(service, request, folder)
+            return await _reply(service, request, arrival, folder)
     except _Refusal as refusal:
         return service.refusal(*refusal.args)
+    except OSError as error:
+        if error.errno not in OUT_OF_ROOM:
+            raise
+        return service.refusal(507, "the server has no room on its disk for this upload")
     finally:
-        service.uploads.remove(task)
+        service.uploads.pop(task, None)

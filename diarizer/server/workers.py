@@ -17,6 +17,7 @@ from diarizer.live.review import Review, Snapshot, review
 from diarizer.live.session import LiveTurn, Session, advance
 from diarizer.pipeline import Pipeline
 from diarizer.server.processes import Processes
+from diarizer.server.system import lower_priority
 from diarizer.settings import Settings
 from gmmspec import default_threads
 
@@ -73,6 +74,7 @@ _reviewer_pipeline: Pipeline
 
 def _start_reviewer(settings: Settings) -> None:
     global _reviewer_pipeline
+    lower_priority()
     _reviewer_pipeline = Pipeline(settings)
     threadpool_limits(1)
 
@@ -105,17 +107,23 @@ class Reviewers:
         return task
 
     def close(self) -> None:
-        self._processes.close()
+        """Nobody waits for a review any more, though one that warms up may still run."""
+        self._processes.close(at_once=True)
 
 
-async def warm_up(pipeline: Pipeline, reviewers: Reviewers) -> None:
-    """Compile and load the kernels now, and not while streams wait."""
+def warmed_session(pipeline: Pipeline) -> Session:
+    """Compile and load the kernels of the live steps now, and not while streams wait."""
     session = Session(pipeline)
     session.add(np.random.default_rng(0).normal(0, 0.1, 4 * RATE).astype(np.float32))
     while session.ready:
         advance([session])
+    return session
+
+
+async def warm_reviewers(session: Session, reviewers: Reviewers) -> None:
+    """Likewise for the reviews. On a busy machine their low priority can make that take minutes."""
     snapshot = session.snapshot()
     as_speech = snapshot._replace(examples=len(snapshot.spectrogram))
     found, *_ = await asyncio.gather(*(reviewers.review(as_speech) for _ in range(reviewers.count)))
-    session.adopt(found)
-    session.conclude(found)
+    await asyncio.to_thread(session.adopt, found)
+    await asyncio.to_thread(session.conclude, found)
