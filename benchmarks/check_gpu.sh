@@ -35,10 +35,11 @@ drivers=(bindings)
 if [ "$rehearsal" ] || timeout 15 "${install[@]}" pycuda >"$results/install-pycuda.txt" 2>&1; then drivers+=(pycuda); fi
 
 shapes=("diag 5 19 10000" "diag 128 32 1000000" "diag 512 39 4000000" "full 16 19 4000000")
-sizes=() workers=6
+sizes=() workers=6 chosen="cuda or on_the_gpu"
 if [ "$rehearsal" ]; then
     export PYTHONPATH=$PWD/tests/emulator/everywhere
     shapes=("diag 2 5 100" "full 2 5 100") sizes=(-M 2 -D 5 -N 100) workers=2
+    chosen="($chosen) and not two_to_the_31" # That one takes 13 GB of a card.
 fi
 step info 10 gmmspec info
 
@@ -46,7 +47,7 @@ step info 10 gmmspec info
 tests=(tests/test_gmmspec/mixture/kernels/test_cuda.py tests/test_gmmspec/test_catalogue.py
     tests/test_gmmspec/kernel/test_kernel.py tests/test_diarizer/arrays/test_kernels.py)
 for driver in "${drivers[@]}"; do
-    step "tests-$driver" 55 env GMMSPEC_CUDA_DRIVER="$driver" python -m pytest -q -n $workers "${tests[@]}" -k "cuda or on_the_gpu"
+    step "tests-$driver" 55 env GMMSPEC_CUDA_DRIVER="$driver" python -m pytest -q -n $workers "${tests[@]}" -k "$chosen"
 done
 
 # The package that needs no toolkit does the rest, unless only PyCUDA has worked.

@@ -56,7 +56,9 @@ def plain_torch(covariance, means, x):
 def roofline():
     """Peak float32 flops and memory bytes per second, from the device's clocks."""
     gpu = open_gpu()
-    clock, memory_clock, bus = map(gpu.attribute, ("CLOCK_RATE", "MEMORY_CLOCK_RATE", "GLOBAL_MEMORY_BUS_WIDTH"))
+    clock, memory_clock, bus = map(
+        gpu.attribute, ("CLOCK_RATE", "MEMORY_CLOCK_RATE", "GLOBAL_MEMORY_BUS_WIDTH")
+    )
     lanes = 64 if gpu.compute_capability in ((6, 0), (7, 0), (7, 2), (7, 5), (8, 0)) else 128
     return 2 * lanes * gpu.multiprocessors * clock * 1e3, 2 * memory_clock * 1e3 * bus / 8
 

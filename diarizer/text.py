@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Set
+from collections.abc import Container, Iterable, Set
 from itertools import count
 from pathlib import Path
 
@@ -64,3 +64,20 @@ def free_name(name: str, taken: Container[str]) -> str:
     """The name, or else the first of NAME-2, NAME-3 and so on that is not `taken`. Those are case-folded."""
     names = (name if number == 1 else f"{name}-{number}" for number in count(1))
     return next(each for each in names if each.casefold() not in taken)
+
+
+def as_field(name: str) -> str:
+    """For a format whose fields are parted by spaces."""
+    return one_line(name).replace(" ", "_") or "_"
+
+
+def distinct_fields(names: Iterable[str]) -> dict[str, str]:
+    """The field for each name. One that is a field already stays, and another that would become the same is numbered."""
+    different = dict.fromkeys(names)
+    fields = {name: name for name in different if as_field(name) == name}
+    taken = {field.casefold() for field in fields}
+    for name in different:
+        if name not in fields:
+            fields[name] = free_name(as_field(name), taken)
+            taken.add(fields[name].casefold())
+    return fields

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import secrets
 import shutil
 import zipfile
 import zlib
@@ -15,21 +14,23 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from gmmspec.drafts import new_draft
+
 FilePath = str | os.PathLike[str]
 
 
-_OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # A damaged flag makes an archive seem encrypted or packed in an unknown way, which is a RuntimeError.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
 
 @contextmanager
-def _blaming(path: FilePath, draft: Path) -> Iterator[None]:
-    """The user knows nothing of the draft, and the error of a full disk names no file at all."""
+def blaming(path: FilePath, draft: Path | None = None) -> Iterator[None]:
+    """Name this path in the error of a full disk, which names none, and in that of a draft, which the user does not know."""
     try:
         yield
     except OSError as error:
-        if error.filename == str(draft) or (error.filename is None and error.errno in _OUT_OF_ROOM):
+        if error.filename == str(draft) or (error.filename is None and error.errno in OUT_OF_ROOM):
             raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
         raise
 
@@ -39,13 +40,13 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
     """Open a binary file that replaces `path` only when the block ends without an error."""
     if Path(path).exists() and not Path(path).is_file():
         # Renaming over a pipe or a device such as /dev/stdout would destroy it.
-        with _blaming(path, Path(path)), Path(path).open("wb") as file:
+        with blaming(path), Path(path).open("wb") as file:
             yield file
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    draft = new_draft(target.parent)
     try:
-        with _blaming(path, draft):
+        with blaming(path, draft):
             with draft.open("xb") as file:
                 yield file
                 file.flush()

@@ -106,3 +106,7 @@ def test_a_corpus_survives_them_too_and_a_rerun_skips(cluster, tmp_path):
     assert "skipping 7 finished" in done.stderr
     assert "bad.wav is not a sound file" in done.stderr
     assert len(list(tmp_path.glob("out/*.rttm"))) == 8
+
+    done = command("diarize", corpus / "0.opus", *arguments[1:3], "--jobs", 1, "--speakers", 2)
+    assert (done.returncode, "replacing 1 result" in done.stderr) == (0, True)
+    assert "speaker_3" not in (tmp_path / "out/0.rttm").read_text()

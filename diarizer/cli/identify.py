@@ -66,7 +66,9 @@ def identify(
     recordings = find_jobs(files)
     inputs = [job.path for job in recordings if job.path]
     folder = ResultFolder(output, ".tsv", inputs) if output else None
-    batch = Batch(recordings, folder, jobs, scheduler)
+    threshold = -inf if closed_set else threshold
+    options = {"voices": voices, "prior": prior, "claim": claim, "threshold": threshold, "channel": channel}
+    batch = Batch(recordings, folder, jobs, scheduler, options)
     if folder:
         for job in batch.finished:
             print_text(folder.file_of(job.name).read_text(encoding="utf-8"))
@@ -77,5 +79,5 @@ def identify(
         if folder:
             folder.write(job.name, line)
 
-    work = partial(_verdict, recognizer, claim, -inf if closed_set else threshold, channel)
+    work = partial(_verdict, recognizer, claim, threshold, channel)
     exit_if_failed(batch.run(work, deliver), len(recordings))

@@ -196,7 +196,13 @@ def run(
         raise ValueError("RTTM holds no words; add another output, such as -o result.json")
     with _progress("loading the model", is_watched and settings.transcribes):
         pipeline = Pipeline(settings)  # What is wrong for every recording is said once, before the work.
-    batch = Batch(recordings, destination, jobs, scheduler)
+    options = vars(settings) | {
+        "backend": None,  # All give the same result.
+        "model": Path(model) if model and Path(model).is_dir() else model,
+        "words": words,
+        "tracks": track_paths if tracks else None,
+    }
+    batch = Batch(recordings, destination, jobs, scheduler, options)
     summary_only = sys.stdout.isatty() and not (output or format or has_words)
     if batch.finished:
         note(f"skipping {len(batch.finished)} finished recordings; delete their results to do them again")

@@ -1,15 +1,19 @@
 """Where each result of a command goes."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence, Set
 from pathlib import Path
 
 from diarizer.corpus.jobs import STANDARD_STREAM, Job
+from diarizer.corpus.origins import Origins
 from diarizer.output.console import print_text
 from diarizer.output.diarization import Diarization
 from diarizer.output.formats import FORMATS, format_of, render
 from gmmspec.console import EXPECTED_ERRORS
 from gmmspec.files import atomic_write
+
+_SEPARATORS = r"[/\\:]" if os.name == "nt" else "/"
 
 
 def write_file(path: Path, text: str) -> None:
@@ -32,7 +36,7 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
 def names_a_folder(output: str | None, several: bool) -> bool:
     if output is None or output == STANDARD_STREAM:
         return False
-    return Path(output).is_dir() or output.endswith(os.sep) or (several and not Path(output).suffix)
+    return Path(output).is_dir() or output.endswith(("/", os.sep)) or (several and not Path(output).suffix)
 
 
 class ResultFolder:
@@ -41,11 +45,14 @@ class ResultFolder:
     def __init__(self, path: Path, suffix: str, inputs: Iterable[Path] = ()) -> None:
         self.path, self.suffix, self._inputs = path, suffix, {each.resolve() for each in inputs}
         self._written: set[Path] = set()
+        self._origins = Origins(path)
         path.mkdir(parents=True, exist_ok=True)
 
     def file_of(self, name: str) -> Path:
         # A saved result can have any name, and must not lead out of the folder.
-        parts = [part for part in name.replace("\0", "").split("/") if part not in ("", ".", "..")]
+        parts = [
+            part for part in re.split(_SEPARATORS, name.replace("\0", "")) if part not in ("", ".", "..")
+        ]
         return self.path / f"{'/'.join(parts) or 'recording'}{self.suffix}"
 
     def holds(self, job: Job) -> bool:
@@ -55,6 +62,15 @@ class ResultFolder:
             return False
         return result.stat().st_mtime >= job.path.stat().st_mtime
 
+    def was_made_from(self, name: str, origin: str) -> bool:
+        return self.file_of(name).is_file() and self._origins.of(self.file_of(name)) == origin
+
+    def has_other_origin(self, name: str, origin: str) -> bool:
+        return self.file_of(name).is_file() and not self.was_made_from(name, origin)
+
+    def record_origin(self, name: str, origin: str) -> None:
+        self._origins.record(self.file_of(name), origin)
+
     def write(self, name: str, text: str) -> None:
         path = self.file_of(name)
         _refuse_input(path, self._inputs)
@@ -62,6 +78,7 @@ class ResultFolder:
             raise ValueError(f"{path} holds another recording's result already")
         self._written.add(path)
         path.parent.mkdir(parents=True, exist_ok=True)
+        self._origins.record(path, None)
         write_file(path, text)
 
 
@@ -139,9 +156,17 @@ class Destinations:
                 self._all.append(Destination(output, format, default, several, inputs))
         self.formats = {destination.format for destination in self._all}
 
-    def holds(self, job: Job) -> bool:
+    def was_made_from(self, name: str, origin: str) -> bool:
         """Whether an earlier run wrote all that this one would. A file of all recordings needs each of them."""
-        return all(each.folder is not None and each.folder.holds(job) for each in self._all)
+        return all(each.folder is not None and each.folder.was_made_from(name, origin) for each in self._all)
+
+    def has_other_origin(self, name: str, origin: str) -> bool:
+        return any(each.folder and each.folder.has_other_origin(name, origin) for each in self._all)
+
+    def record_origin(self, name: str, origin: str) -> None:
+        for each in self._all:
+            if each.folder:
+                each.folder.record_origin(name, origin)
 
     def lacks(self, name: str) -> bool:
         return any(each.lacks(name) for each in self._all)

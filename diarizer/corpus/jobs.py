@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from diarizer.audio import sound_files
+from diarizer.text import as_field
+from gmmspec.files import blaming
 
 # What the command turns "-" into, which its parser would take for an option. No argument can hold a NUL.
 STANDARD_STREAM = "\0"
@@ -32,30 +34,36 @@ def _possible_names(path: Path, fewest_parts: int) -> list[str]:
     names = []
     for count in range(fewest_parts, len(parts) + 1):
         tail = Path(*parts[-count:])
-        names += [str(tail.with_name(tail.stem)), str(tail)]
+        names += [tail.with_name(tail.stem).as_posix(), tail.as_posix()]
     return names
 
 
+def as_compared(name: str) -> str:
+    """Some file systems ignore letter case, and RTTM has no spaces."""
+    return as_field(name).casefold()
+
+
 def _distinct(possible_names: list[list[str]]) -> list[str]:
-    """The first name of each list that no other has. Letter case does not count, as on some file systems."""
+    """The first name of each list that no other has."""
     left = possible_names
     while True:
-        counts = Counter(names[0].casefold() for names in left)
-        longer = [names[1:] if counts[names[0].casefold()] > 1 and names[1:] else names for names in left]
+        counts = Counter(as_compared(names[0]) for names in left)
+        longer = [names[1:] if counts[as_compared(names[0])] > 1 and names[1:] else names for names in left]
         if longer == left:
             break
         left = longer
 
-    # Paths that differ in nothing but letter case go back to their short names, and are numbered.
-    chosen, taken = [], set(counts)
-    for (shortest, *_), (name, *_) in zip(possible_names, left, strict=True):
-        if counts[name.casefold()] > 1:
-            name, number = shortest, 1
-            while name.casefold() in taken:
-                number += 1
-                name = f"{shortest}-{number}"
-            taken.add(name.casefold())
-        chosen.append(name)
+    # Paths that still count as the same go back to their short names, and are numbered.
+    chosen, taken = [names[0] for names in left], set(counts)
+    alike = [index for index, name in enumerate(chosen) if counts[as_compared(name)] > 1]
+    # A name that RTTM can hold as it is has the first claim.
+    for index in sorted(alike, key=lambda index: as_field(chosen[index]) != chosen[index]):
+        name, number = possible_names[index][0], 1
+        while as_compared(name) in taken:
+            number += 1
+            name = f"{possible_names[index][0]}-{number}"
+        taken.add(as_compared(name))
+        chosen[index] = name
     return chosen
 
 
@@ -107,6 +115,7 @@ def as_file(job: Job) -> Iterator[Path]:
     refuse_terminal(job)
     with tempfile.TemporaryDirectory(prefix="diarize-") as folder:
         with (
+            blaming(Path(folder).parent),
             (copy := Path(folder, "stdin")).open("wb") as file,
             job.path.open("rb") if job.path else sys.stdin.buffer as pipe,
         ):

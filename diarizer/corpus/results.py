@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from diarizer.audio.recording import files_under
-from diarizer.corpus.jobs import STANDARD_STREAM, distinct_names
+from diarizer.corpus.jobs import STANDARD_STREAM, Job, as_compared, as_file, distinct_names
 from diarizer.output.console import note
 from diarizer.output.diarization import Diarization
 from gmmspec.console import EXPECTED_ERRORS, explain
+
+_STANDARD_INPUT = Path("/dev/stdin")  # Only a name for it, since Windows has no such file.
 
 
 class Loaded(NamedTuple):
@@ -31,7 +34,7 @@ def result_files(folder: Path) -> list[Path]:
 def _files(inputs: Sequence[str]) -> list[Path]:
     files: dict[Path, Path] = {}
     for given in inputs:
-        path = Path("/dev/stdin" if given == STANDARD_STREAM else given)
+        path = _STANDARD_INPUT if given == STANDARD_STREAM else Path(given)
         if not (found := result_files(path) if path.is_dir() else [path]):
             raise ValueError(f"{given} holds no .json or .rttm files")
         files |= {file.resolve(): file for file in found}
@@ -43,16 +46,17 @@ def load_results(inputs: Sequence[str]) -> Loaded:
     files, held = _files(inputs), {}
     for file in files:
         try:
-            held[file] = Diarization.load_all(file)
+            with as_file(Job(None, "stdin")) if file == _STANDARD_INPUT else nullcontext(file) as readable:
+                held[file] = Diarization.load_all(readable)
         except EXPECTED_ERRORS as error:
             note(explain(error))
-    counts = Counter(result.name.casefold() for results in held.values() for result in results)
+    counts = Counter(as_compared(result.name) for results in held.values() for result in results)
     named = []
     for file_name, results in zip(distinct_names(list(held)), held.values(), strict=True):
         for result in results:
             longer = file_name if len(results) == 1 else f"{file_name}/{result.name}"
-            named.append(result if counts[result.name.casefold()] == 1 else replace(result, name=longer))
-    for name, count in Counter(result.name.casefold() for result in named).most_common(1):
+            named.append(result if counts[as_compared(result.name)] == 1 else replace(result, name=longer))
+    for name, count in Counter(as_compared(result.name) for result in named).most_common(1):
         if count > 1:
             raise ValueError(f"several of these recordings are named {name}; give them one at a time")
     return Loaded(named, files, len(files) - len(held))

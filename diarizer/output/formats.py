@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from diarizer.output.document import as_document
 from diarizer.output.pictures import clock
 from diarizer.result import Result, Utterance
-from diarizer.text import one_line, without_controls
+from diarizer.text import as_field, distinct_fields, one_line, without_controls
 
 
 def spreadsheet_cell(text: str) -> str:
@@ -41,14 +41,12 @@ def _caption(entry: Utterance) -> str:
     return f"{entry.speaker}: {entry.text}" if entry.text else entry.speaker
 
 
-def _rttm(result: Result) -> Iterator[str]:
-    def field(text: str) -> str:
-        return one_line(text).replace(" ", "_") or "_"
-
+def _rttm(result: Result, recording: str | None = None) -> Iterator[str]:
+    recording, speakers = recording or as_field(result.name), distinct_fields(turn.speaker for turn in result)
     for turn in result:
         times = f"{turn.start:.3f} {turn.end - turn.start:.3f}"
         channel = result.channel_of(turn.speaker) or 1
-        yield f"SPEAKER {field(result.name)} {channel} {times} <NA> <NA> {field(turn.speaker)} {turn.confidence:.3f} <NA>"
+        yield f"SPEAKER {recording} {channel} {times} <NA> <NA> {speakers[turn.speaker]} {turn.confidence:.3f} <NA>"
 
 
 def _csv_table(results: Sequence[Result]) -> Iterator[str]:
@@ -150,7 +148,8 @@ def _csv(result: Result) -> Iterator[str]:
 
 
 def _rttm_of_all(results: Sequence[Result]) -> Iterator[str]:
-    return (line for result in results for line in _rttm(result))
+    recordings = distinct_fields(result.name for result in results)
+    return (line for result in results for line in _rttm(result, recordings[result.name]))
 
 
 def _titled_texts(results: Sequence[Result]) -> Iterator[str]:

@@ -92,19 +92,25 @@ def add(timings: Iterable[Timing]) -> int:
         if not configured_url():
             default_file().parent.mkdir(parents=True, exist_ok=True)
         _create_tables(engine)
-        with suppress(sa.exc.IntegrityError):
-            return _insert_new(engine, rows)
-        # Somebody imported the same results meanwhile.
-        return _insert_new(engine, rows)
+        new = _not_there(engine, [{"id": key, **row} for key, row in sorted(rows.items())])
+        while new:
+            try:
+                with engine.begin() as connection:
+                    connection.execute(_timings.insert(), new)
+                break
+            except sa.exc.IntegrityError:
+                # Others may be importing the same results, and each time leave fewer to us.
+                if len(left := _not_there(engine, new)) == len(new):
+                    raise
+                new = left
+        return len(new)
 
 
-def _insert_new(engine: sa.Engine, rows: dict[str, dict[str, object]]) -> int:
-    with engine.begin() as connection:
+def _not_there(engine: sa.Engine, rows: list[dict[str, object]]) -> list[dict[str, object]]:
+    with engine.connect() as connection:
         _has_tables(connection)
         known = set(connection.scalars(sa.select(_timings.c.id)))
-        if new := [{"id": key, **row} for key, row in sorted(rows.items()) if key not in known]:
-            connection.execute(_timings.insert(), new)
-    return len(new)
+    return [row for row in rows if row["id"] not in known]
 
 
 def read(device: str | None = None) -> list[Timing]:

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 from scipy import signal
 from scoring import fair_der, fair_metric, read_reference
-from support import EXAMPLE, assert_refused, command, sound_of
+from support import EXAMPLE, assert_refused, command, finish, sound_of, start_python
 
 import diarizer
 from diarizer.audio.samples import as_frame
@@ -286,3 +286,17 @@ def test_nothing_but_one_short_phrase_again_and_again():
     sound = np.tile(np.pad(SOUND[12 * RATE : 14 * RATE], (0, 10 * RATE)), 5)
     sound += np.random.default_rng(0).normal(0, 1e-4, len(sound))
     assert diarizer.diarize(sound, sample_rate=RATE).speakers == ["speaker_1"]
+
+
+@pytest.mark.slow
+def test_it_needs_none_of_the_calls_that_windows_lacks():
+    code = f"""
+        import os, random, signal, concurrent.futures.thread, logging  # These look for fork as they are imported.
+        for name in "register_at_fork getuid sched_getaffinity nice setpriority setpgrp".split():
+            delattr(os, name)
+        del signal.SIGPIPE, signal.SIGKILL, signal.pthread_sigmask
+        import sys, diarizer.server.app, diarizer.cli
+        sys.argv = ["diarize", {str(EXAMPLE)!r}, "--backend", "openmp"]
+        diarizer.cli.main()
+    """
+    assert finish(start_python(code))[0] == diarizer.diarize(EXAMPLE).to_text()

@@ -1,11 +1,13 @@
 """Stored files after an accident."""
 
+import os
 import re
 import resource
 from pathlib import Path
 
 import numpy as np
 import pytest
+from support import start_python
 
 from gmmspec.files import atomic_write, load_arrays, save_arrays
 
@@ -44,3 +46,32 @@ def test_a_write_that_runs_out_of_room_names_the_file_and_keeps_the_old_one(tmp_
 def test_a_full_device_is_named():
     with pytest.raises(OSError, match=r"No space left.*/dev/full"), atomic_write("/dev/full") as file:
         file.write(b"turns")
+
+
+def test_the_next_writer_clears_away_what_a_killed_one_left_and_nothing_else(tmp_path):
+    code = f"""
+        import time
+        from gmmspec.files import atomic_write
+        with atomic_write({str(tmp_path / "result")!r}):
+            print(flush=True)
+            time.sleep(100)
+    """
+    with start_python(code) as killed:
+        killed.stdout.readline()
+        (abandoned,) = tmp_path.iterdir()
+        with start_python(code) as living:
+            living.stdout.readline()
+            killed.kill()
+            killed.wait()
+            stale, of_others = (
+                tmp_path / f".{'a' * 16}.part",
+                [".notes.part", f".00000000-{killed.pid}-{'b' * 16}.part"],
+            )
+            for name in (stale.name, *of_others):
+                (tmp_path / name).touch()
+            for name in (stale.name, ".notes.part"):
+                os.utime(tmp_path / name, (0, 0))
+            before = set(tmp_path.iterdir())
+            save_arrays(tmp_path / "model.npz", "sample", 1, {})
+            living.kill()
+    assert before - set(tmp_path.iterdir()) == {abandoned, stale}

@@ -2,7 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from diarizer import Diarization, Turn
 from diarizer.corpus.jobs import STANDARD_STREAM, find_jobs
+from diarizer.output.formats import render
 
 
 def names(*inputs):
@@ -37,3 +39,12 @@ def test_arguments_are_named_as_from_their_folder(tmp_path, monkeypatch):
         names("..") == names("x.wav", "../caller/x.wav") == names(".", "../caller") == ["agent/x", "caller/x"]
     )
     assert find_jobs(["../caller/x.wav"])[0].path == Path("../caller/x.wav")
+
+
+def test_names_differ_in_rttm_too():
+    assert names("my x.wav", "my_x.wav", "my  x.flac") == ["my x-2", "my_x", "my  x.flac"]
+    turns = (Turn(0, 1, "Ann Lee"), Turn(1, 2, "Ann_Lee"))
+    text = render([Diarization(turns, name, 2) for name in ("a b", "a_b")], "rttm")
+    assert [(line.split()[1], line.split()[7]) for line in text.splitlines()] == [
+        (recording, speaker) for recording in ("a_b-2", "a_b") for speaker in ("Ann_Lee-2", "Ann_Lee")
+    ]

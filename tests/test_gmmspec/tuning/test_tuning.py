@@ -138,6 +138,26 @@ def test_concurrent_tuners_lose_nothing(any_database):
     assert store.forget("common") == 10
 
 
+def test_an_import_that_others_overtake_again_and_again(any_database, monkeypatch):
+    rows = [
+        Timing("openmp", "d", "f", 2, 1, "diag", "float32", 8, 8, n, True, "v", 0.1, None, "now")
+        for n in range(1, 6)
+    ]
+    not_there, overtaking = store._not_there, rows[:3]
+
+    def overtaken(*arguments):
+        found = not_there(*arguments)
+        if overtaking:
+            with monkeypatch.context() as plain:
+                plain.setattr(store, "_not_there", not_there)
+                store.add([overtaking.pop()])
+        return found
+
+    monkeypatch.setattr(store, "_not_there", overtaken)
+    assert store.add(rows) == 2
+    assert len(store.read()) == 5
+
+
 @pytest.mark.slow
 def test_autotune_info_export_forget_import(any_database, tmp_path):
     shape = ["-M", 8, "-D", 11, "-N", 4096, "--covariance", "diag", "--backend", "openmp"]
