@@ -107,7 +107,9 @@ def test_a_gcc_that_is_too_old_is_named(tmp_path, monkeypatch):
 @pytest.mark.skipif(not OLD_GCC, reason="needs the path of GCC 8 in GMMSPEC_TEST_OLDEST_GCC")
 @pytest.mark.slow
 def test_the_oldest_gcc():
-    out, _ = finish(start_python(VERIFY + "verify('truncated_diag', 'score_full', 'filterbank')", CC=OLD_GCC))
+    out, _ = finish(
+        start_python(VERIFY + "verify('diag', 'truncated_full', 'filterbank', 'stft')", CC=OLD_GCC)
+    )
     assert out.strip() == OLD_GCC
 
 
