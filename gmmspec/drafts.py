@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-import platform
 import re
 import secrets
+import socket
 import sys
 import time
 from contextlib import suppress
@@ -20,7 +20,7 @@ _ABANDONED_UNLESS_OPEN = 60
 def _this_machine() -> str:
     """Containers may share a host name, and yet not see each other's processes."""
     space = Path("/proc/self/ns/pid")
-    identity = platform.node(), space.stat().st_ino if space.exists() else 0
+    identity = socket.gethostname(), space.stat().st_ino if space.exists() else 0
     return hashlib.sha256(repr(identity).encode()).hexdigest()[:8]
 
 

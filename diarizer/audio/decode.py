@@ -22,6 +22,10 @@ _QUICK_OPTIONS = {"max_size": "2048", "probesize": "2048", "analyzeduration": "1
 _PROMPT_OPTIONS = _QUICK_OPTIONS | {"ignore_length": "1"}
 _ALTERNATIVE = Disposition.dub | Disposition.comment | Disposition.visual_impaired | Disposition.karaoke
 _HEADER_BYTES = 1024
+# Up to version 18, PyAV would refuse a file whose tags are not UTF-8. Later ones neither do that nor take this option.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 
 
 class _Stream:
@@ -57,9 +61,7 @@ class _Stream:
 def _opened(source: _Stream, name: str, options: dict[str, str]) -> Any:
     try:
         # `options` would also go to each stream, and PyAV up to 17.0 then crashes on a stream that begins late.
-        return av.open(
-            source, mode="r", container_options=options, metadata_errors="ignore", buffer_size=2**18
-        )
+        return av.open(source, mode="r", container_options=options, buffer_size=2**18, **_ANY_TAGS)
     except (av.FFmpegError, EOFError) as error:
         raise source.refusal(name, "is not a sound file that can be read, or is damaged") from error
 

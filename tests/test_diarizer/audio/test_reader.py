@@ -281,3 +281,11 @@ def test_a_pipe_whose_index_comes_first_is_heard_before_it_ends(tmp_path, layout
     content = long_noise(tmp_path / "a.m4a", "alac", **layout).read_bytes()
     next(read_audio(pipe := Pipe(content), promptly=True))
     assert pipe.content.tell() < len(content) / 2
+
+
+def test_tags_that_are_not_utf_8(tmp_path):
+    with soundfile.SoundFile(path := tmp_path / "a.wav", "w", 16_000, 1) as file:
+        file.title = "cafe!"
+        file.write(tone())
+    path.write_bytes(path.read_bytes().replace(b"cafe!", b"caf\xe9!"))
+    assert_tone(sound_of(path))
