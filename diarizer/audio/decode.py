@@ -6,8 +6,9 @@ from typing import IO, Any
 import av
 from av.stream import Disposition
 
-from diarizer.audio.headers import announced_seconds, can_seek, is_wav, sphere_coding, unlisted_sound
+from diarizer.audio.headers import announced_seconds, can_seek, sphere_coding, unlisted_sound
 from diarizer.audio.parts import Track
+from diarizer.audio.pipes import peeked
 from diarizer.audio.recording import MOST_CHANNELS, refuse_if_too_long
 
 _OPTIONS = {
@@ -20,6 +21,7 @@ _OPTIONS = {
 _QUICK_OPTIONS = {"max_size": "2048", "probesize": "2048", "analyzeduration": "1", "max_probe_packets": "1"}
 # For sound that is still being made, whose header cannot know its length.
 _PROMPT_OPTIONS = _QUICK_OPTIONS | {"ignore_length": "1"}
+_FOR_WAV_ONLY = ("max_size", "ignore_length")  # PyAV warns of options that a format has no use for.
 _ALTERNATIVE = Disposition.dub | Disposition.comment | Disposition.visual_impaired | Disposition.karaoke
 _HEADER_BYTES = 1024
 # Up to version 18, PyAV would refuse a file whose tags are not UTF-8. Later ones neither do that nor take this option.
@@ -32,7 +34,8 @@ class _Stream:
     """A file without its name, so that FFmpeg goes by content. One that cannot seek is read as a pipe."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.header = file, b""
+        start, self._file = peeked(file, 12)
+        self.is_wav, self.header = start[8:] == b"WAVE", b""
         if can_seek(file):
             self.seek, self.tell = self._seek, file.tell
 
@@ -59,6 +62,7 @@ class _Stream:
 
 
 def _opened(source: _Stream, name: str, options: dict[str, str]) -> Any:
+    options = {key: value for key, value in options.items() if source.is_wav or key not in _FOR_WAV_ONLY}
     try:
         # `options` would also go to each stream, and PyAV up to 17.0 then crashes on a stream that begins late.
         return av.open(source, mode="r", container_options=options, buffer_size=2**18, **_ANY_TAGS)
@@ -79,14 +83,14 @@ def _track(container: Any, stream: Any, main: Any) -> Track:
     decoder = stream.codec_context
     is_deep = decoder.codec.lossless and decoder.format is not None and decoder.format.bits > 16
     seconds = container.duration / av.time_base if container.duration else None
-    return Track(stream.index, stream.channels, stream.rate, 24 if is_deep else 16, seconds, is_alternative)
+    return Track(stream.index, decoder.channels, decoder.rate, 24 if is_deep else 16, seconds, is_alternative)
 
 
 def tracks_in(file: IO[bytes], name: str) -> list[Track]:
     """The main one comes first, and any alternatives to it last. The file must be able to seek."""
     # A WAV file's header says it all. FFmpeg would still read ahead, for as long as diarizing a minute takes.
-    options = _OPTIONS | (_QUICK_OPTIONS if is_wav(file) else {})
-    with _opened(source := _Stream(file), name, options) as container:
+    source = _Stream(file)
+    with _opened(source, name, _OPTIONS | (_QUICK_OPTIONS if source.is_wav else {})) as container:
         streams = _sound_streams(container, source, name)
         tracks = [_track(container, stream, streams[0]) for stream in streams]
     return sorted(tracks, key=lambda track: track.is_alternative)
@@ -142,8 +146,8 @@ def decoded_frames(
     source = _Stream(file)
     with _opened(source, name, _OPTIONS | (_PROMPT_OPTIONS if promptly else {})) as container:
         stream = container.streams[track.stream] if track else _sound_streams(container, source, name)[0]
-        if stream.channels > MOST_CHANNELS:
-            raise ValueError(f"{name} has {stream.channels} channels, and the limit is {MOST_CHANNELS}")
+        if (channels := stream.codec_context.channels) > MOST_CHANNELS:
+            raise ValueError(f"{name} has {channels} channels, and the limit is {MOST_CHANNELS}")
         announced = announced_seconds(container, stream, file)
         refuse_if_too_long(announced, name)
         packets, origin, seconds, end = _Packets(container, stream, file), _origin(container), 0.0, 0.0

@@ -24,10 +24,6 @@ def _peek(file: IO[bytes], place: int, size: int) -> bytes:
     return content
 
 
-def is_wav(file: IO[bytes]) -> bool:
-    return _peek(file, 8, 4) == b"WAVE"
-
-
 def announced_seconds(container: Any, stream: Any, file: IO[bytes]) -> float:
     """How long the header says that the sound is, or 0 if it only guesses."""
     if container.format.name == "wav" and can_seek(file):
@@ -35,9 +31,9 @@ def announced_seconds(container: Any, stream: Any, file: IO[bytes]) -> float:
         header = _peek(file, 0, 8)
         size = int.from_bytes(header[4:], "little")
         # A recorder that streams writes a huge size, or none.
-        if header[:4] != b"RIFF" or size >= 2**31 - 2**20 or not stream.bit_rate:
+        if header[:4] != b"RIFF" or size >= 2**31 - 2**20 or not stream.codec_context.bit_rate:
             return 0.0
-        missing = 8 * (size - (container.size or size)) / stream.bit_rate
+        missing = 8 * (size - (container.size or size)) / stream.codec_context.bit_rate
         return float(missing + (stream.duration or 0) * stream.time_base)
     if container.format.name in ("aac", "ac3", "amr", "wav") or (
         container.format.name == "mp3" and not stream.start_time

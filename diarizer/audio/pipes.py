@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+from diarizer.audio.headers import can_seek
 from gmmspec.files import blaming
 
 _MOST_IN_MEMORY = 2**26  # Bytes. More of a pipe than this goes to a temporary file.
@@ -40,6 +41,15 @@ def _read_fully(pipe: IO[bytes], size: int) -> bytes:
     while len(content) < size and (more := pipe.read(size - len(content))):
         content += more
     return content
+
+
+def peeked(file: IO[bytes], size: int) -> tuple[bytes, IO[bytes]]:
+    """The next bytes of a file or a pipe, and what to read in its place, which still has them."""
+    start = _read_fully(file, size)
+    if not can_seek(file):
+        return start, _Rewound(start, file)  # type: ignore[return-value]
+    file.seek(-len(start), io.SEEK_CUR)
+    return start, file
 
 
 def _look_ahead(pipe: IO[bytes]) -> tuple[bytes, bool]:

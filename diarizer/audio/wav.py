@@ -22,9 +22,10 @@ def wav_writer(
     if as_flac and channels > _MOST_FLAC_CHANNELS:
         raise ValueError(f"FLAC holds at most {_MOST_FLAC_CHANNELS} channels, not {channels}; write WAV")
     layout = {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
-    with av.open(file, "w", format="flac" if as_flac else "wav", options={"rf64": "auto"}) as container:
+    format, options = ("flac", {}) if as_flac else ("wav", {"rf64": "auto"})
+    with av.open(file, "w", format=format, container_options=options) as container:
         stream: Any = container.add_stream("flac" if as_flac else f"pcm_s{bits}le", rate, layout=layout)
-        stream.format = "s16" if bits == 16 else "s32"
+        stream.codec_context.format = "s16" if bits == 16 else "s32"
         container.start_encoding()  # Without any samples, a file must still have its header.
 
         def write(sound: Array) -> None:

@@ -28,7 +28,7 @@ def _compressed_sound(result: Result) -> bytes:
         options = {"application": "voip", "compression_level": "1", "frame_duration": "60"}
         stream = container.add_stream("libopus", rate=RATE, layout="mono", options=options)
         assert isinstance(stream, av.AudioStream)
-        stream.bit_rate = 24_000 if result.duration < 3600 else 14_000
+        stream.codec_context.bit_rate = 24_000 if result.duration < 3600 else 14_000
         for chunk in read_audio(*result.sound, quietly=True):
             frame = as_frame(chunk.clip(-1, 1), RATE, "mono")
             frame.pts = samples

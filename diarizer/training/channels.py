@@ -34,7 +34,7 @@ def through_codec(rng: np.random.Generator, sound: Array) -> Array:
     with av.open(file := BytesIO(), "w", container_format) as container:
         stream = container.add_stream(encoder, RATE, layout="mono")
         assert isinstance(stream, av.AudioStream)
-        stream.bit_rate = 8000 * int(rng.integers(least // 8, most // 8 + 1))
+        stream.codec_context.bit_rate = 8000 * int(rng.integers(least // 8, most // 8 + 1))
         frame = as_frame(sound, RATE, "mono")
         frame.pts = 0  # The container then notes the encoder's delay, and the decoder takes it out.
         container.mux([*stream.encode(frame), *stream.encode(None)])

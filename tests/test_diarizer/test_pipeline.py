@@ -291,7 +291,7 @@ def test_nothing_but_one_short_phrase_again_and_again():
 @pytest.mark.slow
 def test_it_needs_none_of_the_calls_that_windows_lacks():
     code = f"""
-        import os, random, signal, concurrent.futures.thread, logging  # These look for fork as they are imported.
+        import os, random, signal, asyncio, concurrent.futures.thread  # Some look for fork as they are imported.
         for name in "register_at_fork getuid sched_getaffinity nice setpriority setpgrp".split():
             delattr(os, name)
         del signal.SIGPIPE, signal.SIGKILL, signal.pthread_sigmask
