@@ -184,3 +184,17 @@ def test_ctrl_c_stops_a_pass_of_many_seconds():
 def test_kernels_leave_subnormal_numbers_alone():
     out, _ = run(FIT + "fit(); print(np.float32(1e-40) * np.float32(2))")
     assert np.float32(out) > 0
+
+
+def test_a_process_ends_cleanly_while_daemon_threads_are_inside_kernels():
+    code = """
+import threading, time
+fit()
+def work():
+    while True:
+        fit()
+for _ in range(4):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+"""
+    assert run(FIT + code) == ("", "")
