@@ -7,7 +7,7 @@ set -uo pipefail
 [[ $# = 2 || ($# = 3 && $3 = --rehearse) ]] || { sed -n 's/^# Usage/Usage/p' "$0" >&2; exit 2; }
 rehearsal=${3:-}
 wheels=$(realpath "$1") && mkdir -p "$2" && results=$(realpath "$2") || exit 2
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/.." || exit 2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export PYTHONUNBUFFERED=1 GMMSPEC_TEST_GPU=1 GMMSPEC_CACHE_DIR=$work/cache GMMSPEC_TEST_CACHE=$work/cache
