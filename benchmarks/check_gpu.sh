@@ -53,7 +53,8 @@ done
 # The package that needs no toolkit does the rest, unless only PyCUDA has worked.
 grep -q "tests-bindings: exit 0" "$results/summary.txt" && export GMMSPEC_CUDA_DRIVER=bindings
 for tool in memcheck racecheck; do
-    sanitizer=(compute-sanitizer --tool "$tool" --error-exitcode 1)
+    # cuda-bindings asks the driver for functions that it may lack, which would count as errors.
+    sanitizer=(compute-sanitizer --tool "$tool" --report-api-errors no --error-exitcode 1)
     if [ "$rehearsal" ]; then
         sanitizer=() # It would find no GPU to watch.
     elif ! command -v compute-sanitizer >/dev/null; then

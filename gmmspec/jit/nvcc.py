@@ -23,13 +23,19 @@ def find_nvcc() -> tuple[str, str]:
     return path, run_compiler([path, "--version"]).stdout
 
 
+@cache
+def _architectures(path: str) -> list[int]:
+    return [int(number) for number in re.findall(r"sm_(\d+)", run_compiler([path, "--list-gpu-code"]).stdout)]
+
+
 def require(architecture: str) -> None:
-    """Raise BackendError if it is not installed, or has dropped an architecture such as sm_70."""
-    release = re.search(r"release (\d+)", find_nvcc()[1])
-    if release and int(release[1]) >= 13 and int(architecture.removeprefix("sm_")) < 75:
-        raise BackendError(
-            f"nvcc {release[1]} builds for sm_75 and later, but the GPU is {architecture}; use that of CUDA 12"
-        )
+    """Raise BackendError unless it is installed, and builds for an architecture such as sm_90."""
+    path, version = find_nvcc()
+    if not (release := re.search(r"release ([\d.]+)", version)):
+        return  # It is some wrapper, and only a build can tell.
+    if (number := int(architecture.removeprefix("sm_"))) not in (known := _architectures(path)):
+        advice = "use that of CUDA 12" if number < min(known, default=0) else "use a newer one"
+        raise BackendError(f"nvcc {release[1]} does not build for {architecture}; {advice}")
 
 
 def build_cubin(source: str, architecture: str) -> tuple[bytes, str]:

@@ -4,6 +4,7 @@ Only PyCUDA and the compilers are replaced: by `driver.py`, and by g++ with `cud
 behind NVIDIA's real cuda-bindings.
 """
 
+import os
 import re
 import sys
 import tempfile
@@ -49,7 +50,7 @@ def forget_the_device():
 
 
 @contextmanager
-def emulated_gpu(edit=lambda source: source, flags=()):
+def emulated_gpu(edit=lambda source: source, flags=(), through="pycuda"):
     """Yields the card's settings. `edit` may damage the source before it is compiled."""
 
     def cubin_for(file, context, _):
@@ -61,6 +62,7 @@ def emulated_gpu(edit=lambda source: source, flags=()):
     sys.modules["pycuda"] = SimpleNamespace(driver=driver)
     try:
         with (
+            mock.patch.dict(os.environ, GMMSPEC_CUDA_DRIVER=through),
             mock.patch.object(nvcc, "cubin_for", cubin_for),
             mock.patch.object(nvrtc, "cubin_for", cubin_for),
             mock.patch.object(nvcc, "find_nvcc", lambda: ("g++", "")),

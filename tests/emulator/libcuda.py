@@ -180,6 +180,8 @@ def cuEventDestroy(event):
 
 @ctypes.CFUNCTYPE(c_void_p, c_char_p)
 def _look_up(name):
+    if name == b"cuGetProcAddress":  # Older bindings ask it for itself.
+        return ctypes.cast(ctypes.CDLL("libcuda.so.1").cuGetProcAddress_v2, c_void_p).value
     return ctypes.cast(_functions[name], c_void_p).value if name in _functions else None
 
 

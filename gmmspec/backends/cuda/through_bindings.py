@@ -32,7 +32,9 @@ class BindingsCalls:
         self._driver = driver
         try:
             self._call("cuInit", 0)
-        except RuntimeError as error:
+        except DeviceMemoryError:
+            raise
+        except BackendError as error:
             raise BackendError(f"no NVIDIA driver with a usable GPU: {error}") from error
         self._require_recent_driver()
         self._device = self._call("cuDeviceGet", 0)

@@ -21,6 +21,8 @@ class PyCudaCalls:
         try:
             driver.init()
         except driver.Error as error:
+            if "out of memory" in str(error):
+                raise DeviceMemoryError(f"the GPU is out of memory: {error}") from error
             raise BackendError(f"no NVIDIA driver with a usable GPU: {error}") from error
         self._driver = driver
         with self._translated_errors():

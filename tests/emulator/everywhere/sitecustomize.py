@@ -1,5 +1,6 @@
 """With this folder on PYTHONPATH, each process that opens a GPU finds the emulated one, behind both drivers."""
 
+import os
 import sys
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -11,4 +12,4 @@ if find_spec("gmmspec"):  # It may be about to be installed.
 
     libcuda.install()
     for_good = ExitStack()
-    for_good.enter_context(emulated_gpu())
+    for_good.enter_context(emulated_gpu(through=os.environ.get("GMMSPEC_CUDA_DRIVER", "")))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -132,14 +133,31 @@ def test_only_an_array_of_another_gpu_is_refused(device, is_taken):
         assert Frames(array).on_device
 
 
-def test_a_card_that_cuda_13_has_dropped_is_named_and_no_variant_is_blamed(card, database, monkeypatch):
+def test_a_card_that_no_compiler_builds_for_is_named_and_no_variant_is_blamed(card, database, monkeypatch):
     card.capability = (6, 1)
     monkeypatch.setattr(nvcc, "find_nvcc", lambda: ("nvcc", "Cuda compilation tools, release 13.0, V13.0.88"))
-    monkeypatch.setattr(nvrtc, "_call", lambda name: [13, 0] if name == "nvrtcVersion" else [75, 90])
-    with pytest.raises(BackendError, match=r"the GPU is sm_61; use that of CUDA 12.*cuda12 extra"):
+    monkeypatch.setattr(nvcc, "_architectures", lambda _: [75, 90])
+    monkeypatch.setattr(nvrtc, "_call", lambda name: [13, 0] if name == "nvrtcVersion" else [75, 90, 120])
+    with pytest.raises(
+        BackendError, match=r"nvcc 13.0 does not build for sm_61; use that of CUDA 12.*cuda12 extra"
+    ):
         fit("cuda")
-    monkeypatch.setattr(nvcc, "find_nvcc", lambda: ("nvcc", "Cuda compilation tools, release 12.9, V12.9.86"))
+    monkeypatch.setattr(nvcc, "_architectures", lambda _: [61, 90])
     assert_right(fit("cuda"))
+    card.capability = (12, 0)
+    forget_the_device()
+    assert open_gpu().find_compiler() is nvrtc
+
+
+def test_no_memory_to_start_in_costs_only_that_call(card, monkeypatch):
+    monkeypatch.setattr(placement, "gpu_is_faster", lambda *_: True)
+    with (
+        mock.patch.object(driver, "init", side_effect=driver.MemoryError("cuInit failed: out of memory")),
+        pytest.warns(FallbackWarning, match="the GPU is out of memory"),
+    ):
+        assert_right(fit("auto"))
+    fit("auto")
+    assert "accumulate" in card.launches
 
 
 @pytest.mark.skipif(not find_spec("cuda"), reason="needs the cuda13 or cuda12 extra")

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from gmmspec import declared_kernels
+from gmmspec import BackendError, declared_kernels
 from gmmspec.jit import nvcc
 
 pytestmark = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
@@ -34,3 +34,9 @@ def test_the_array_kernels_compile_for_60_sensors_without_spills(name):
     source = kernel.source(kernel.problem(4, 60, 1), kernel.variants("cuda")[0].name, backend="cuda")
     _, report = nvcc.build_cubin(source, "sm_90")
     assert set(re.findall(r"(\d+) bytes (?:spill|stack frame)", report)) == {"0"}, report
+
+
+def test_it_is_asked_what_it_builds_for():
+    nvcc.require("sm_80")
+    with pytest.raises(BackendError, match="does not build for sm_999; use a newer one"):
+        nvcc.require("sm_999")
