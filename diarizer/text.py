@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Set
+from collections.abc import Callable, Container, Iterable, Set
 from itertools import count
 from pathlib import Path
 
@@ -60,10 +60,10 @@ def printable(text: str) -> str:
     return without_controls(text, _UNPRINTABLE, replacement="")
 
 
-def free_name(name: str, taken: Container[str]) -> str:
-    """The name, or else the first of NAME-2, NAME-3 and so on that is not `taken`. Those are case-folded."""
+def free_name(name: str, taken: Container[str], folded: Callable[[str], str] = str.casefold) -> str:
+    """The name, or else the first of NAME-2, NAME-3 and so on that is not `taken`. Those are `folded`."""
     names = (name if number == 1 else f"{name}-{number}" for number in count(1))
-    return next(each for each in names if each.casefold() not in taken)
+    return next(each for each in names if folded(each) not in taken)
 
 
 def as_field(name: str) -> str:

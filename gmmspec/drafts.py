@@ -1,9 +1,10 @@
-"""The hidden files in which output is written before it takes its name, and clearing away those of killed runs."""
+"""The hidden files and folders that hold unfinished work, and clearing away those of killed runs."""
 
 import hashlib
 import os
 import re
 import secrets
+import shutil
 import socket
 import sys
 import time
@@ -26,10 +27,10 @@ def _this_machine() -> str:
 
 def _is_abandoned(draft: Path, name: re.Match[str]) -> bool:
     age = time.time() - draft.stat().st_mtime
-    if age > _SURELY_ABANDONED or name["machine"] != _this_machine():
+    if name["machine"] != _this_machine():
         return age > _SURELY_ABANDONED
     if sys.platform == "win32":  # It has no harmless signal, but refuses to delete a file that is open.
-        return age > _ABANDONED_UNLESS_OPEN
+        return age > (_ABANDONED_UNLESS_OPEN if draft.is_file() else _SURELY_ABANDONED)
     try:
         os.kill(int(name["process"]), 0)  # This only asks whether there is such a process.
     except ProcessLookupError:
@@ -44,7 +45,7 @@ def _clear_once(folder: Path) -> None:
         for draft in list(folder.glob(".*.part")):
             with suppress(OSError):
                 if (name := _NAME.fullmatch(draft.name)) and _is_abandoned(draft, name):
-                    draft.unlink()
+                    (shutil.rmtree if draft.is_dir() else Path.unlink)(draft)
 
 
 def new_draft(folder: Path) -> Path:

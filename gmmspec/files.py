@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -56,6 +57,18 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
             draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def temporary_folder() -> Iterator[str]:
+    """A private one. If this process is killed, a later one clears it away."""
+    place = Path(tempfile.gettempdir())
+    with blaming(place, folder := new_draft(place)):
+        folder.mkdir(mode=0o700)
+    try:
+        yield str(folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def save_arrays(path: FilePath, kind: str, version: int, arrays: Mapping[str, Any]) -> None:

@@ -25,12 +25,12 @@ _LEAN_DEGREES = 12  # How far a seated speaker's direction moves when they lean.
 class Beamformer:
     """Delay and sum, towards whatever is strongest around each block. It serves one recording."""
 
-    def __init__(self, geometry: Geometry, backend: BackendName) -> None:
+    def __init__(self, geometry: Geometry, backend: BackendName, recording_name: str = "the input") -> None:
         azimuths, elevations, searched = geometry.mesh(_AZIMUTH_STEP, _ELEVATIONS)
         self._vectors = unit_vectors(azimuths, elevations[:, None])[searched]
         self._leads = geometry.leads(azimuths, elevations[:, None])[searched]
         self._stft, self._store, self._backend = Stft(STFT_HOP, STFT_SIZE, backend), ResponseStore(), backend
-        self._wiring = Wiring(geometry, self._stft.hertz)
+        self._wiring = Wiring(geometry, self._stft.hertz, recording_name)
 
     def mono(self, chunks: Iterable[Array]) -> Iterator[Array]:
         """From chunks of (samples, microphones) to chunks of one channel."""

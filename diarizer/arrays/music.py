@@ -15,6 +15,7 @@ from diarizer.arrays.spectra import music_spectra
 from diarizer.arrays.stft import Stft, loudness, padded_to_multiple, phases_only
 from diarizer.arrays.wiring import Wiring
 from diarizer.audio import RATE, Recording
+from diarizer.audio.recording import label_of
 from gmmspec import Array, BackendName
 
 MOST_SOURCES = 16
@@ -29,6 +30,7 @@ _LEAST_GAIN = 0.015  # Of all cells' weight, for a source that is neither the st
 _PROBES, _CLEAR = 47, 9.0  # A clear peak stands so many deviations above so many directions from all over.
 # A source explains this share of what the strongest does, or leads in this number and share of the clear windows.
 _LEAST_SHARE, _LEAST_LEADS, _LEAST_LEAD_SHARE = 0.12, 3, 0.015
+_LEAST_SHARE_OF_PAIR, _LEAST_SHARE_WITH_GAP = 0.7, 0.25
 
 
 class Source(NamedTuple):
@@ -50,6 +52,18 @@ def check_count(sources: int | None) -> None:
         raise ValueError(
             f"the number of sources must be a whole number from 1 to {MOST_SOURCES}, got {sources}"
         )
+
+
+def _least_share(cells: Cells) -> float:
+    """A pair's echoes explain much, and the gap that a dead microphone leaves raises the side lobes."""
+    is_alive = cells.vectors.any(axis=(0, 1))
+    return (
+        _LEAST_SHARE_OF_PAIR
+        if is_alive.sum() <= 2
+        else _LEAST_SHARE
+        if is_alive.all()
+        else _LEAST_SHARE_WITH_GAP
+    )
 
 
 class Music:
@@ -95,9 +109,11 @@ class Music:
         chunks = self._geometry.read(recording, sample_rate)
         frames = _CELL_FRAMES * _WINDOW_STEPS * _SECTION_WINDOWS
         stft = Stft(_HOP, _SIZE, self._backend)
-        return map(
-            self._decomposed, map(Wiring(self._geometry, stft.hertz).mended, stft.analyse(chunks, frames))
-        )
+        wiring = Wiring(self._geometry, stft.hertz, label_of(recording))
+        for spectra in stft.analyse(chunks, frames):
+            cells = self._decomposed(wiring.mended(spectra))
+            # The channels that are alive stand for all, or no direction could fit fully and the peaks would be blunt.
+            yield cells._replace(vectors=cells.vectors / np.float32(wiring.alive.mean()))
 
     def _summed(self, cells: Cells, phases: Array, parts: int) -> Array:
         """The spectra of so many equal runs of the cells, (parts, directions)."""
@@ -164,8 +180,8 @@ class Music:
             gains[best := int(totals.argmax())] = float(totals.max())
             unexplained = np.maximum(unexplained - unexplained[:, best, None], 0)
         if leads is not None:
-            # Somebody who says little explains little, but leads while speaking. A pair's echoes explain much.
-            share, strongest = _LEAST_SHARE if len(self._geometry.positions) > 2 else 0.7, max(gains.values())
+            # Somebody who says little explains little, but leads while speaking.
+            share, strongest = _least_share(cells), max(gains.values())
             least = min(max(share * strongest, _LEAST_GAIN * cells.weights.sum()), strongest)
             often = leads >= max(_LEAST_LEADS, _LEAST_LEAD_SHARE * leads.sum())
             gains = {peak: gain for peak, gain in gains.items() if gain >= least or often[peak]}

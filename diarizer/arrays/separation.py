@@ -10,6 +10,7 @@ from diarizer.arrays.music import MOST_SOURCES, Source
 from diarizer.arrays.stft import Stft
 from diarizer.arrays.wiring import Wiring
 from diarizer.audio import Recording
+from diarizer.audio.recording import label_of
 from gmmspec import Array, BackendName
 
 _HOP, _SECTION_FRAMES = 512, 256
@@ -64,8 +65,9 @@ def _separated(
     geometry: Geometry,
     sources: Sequence[Source],
     backend: BackendName,
+    name: str,
 ) -> Iterator[Array]:
-    wiring, separator = Wiring(geometry, hertz), None
+    wiring, separator = Wiring(geometry, hertz, name), None
     for spectra in map(wiring.mended, sections):
         if separator is None or (separator.alive != wiring.alive).any():
             separator = _Separator(hertz, geometry, wiring.alive, sources, backend)
@@ -91,4 +93,4 @@ def separate(
     geometry, stft = as_geometry(array), Stft(_HOP, 2 * _HOP, backend)
     check_separable(len(sources), geometry)
     sections = stft.analyse(geometry.read(recording, sample_rate), _SECTION_FRAMES)
-    return stft.synthesise(_separated(sections, stft.hertz, geometry, sources, backend))
+    return stft.synthesise(_separated(sections, stft.hertz, geometry, sources, backend, label_of(recording)))

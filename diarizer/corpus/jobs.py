@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from diarizer.audio import sound_files
-from diarizer.text import as_field
-from gmmspec.files import blaming
+from diarizer.text import as_field, free_name
+from gmmspec.files import blaming, temporary_folder
 
 # What the command turns "-" into, which its parser would take for an option. No argument can hold a NUL.
 STANDARD_STREAM = "\0"
@@ -58,12 +57,8 @@ def _distinct(possible_names: list[list[str]]) -> list[str]:
     alike = [index for index, name in enumerate(chosen) if counts[as_compared(name)] > 1]
     # A name that RTTM can hold as it is has the first claim.
     for index in sorted(alike, key=lambda index: as_field(chosen[index]) != chosen[index]):
-        name, number = possible_names[index][0], 1
-        while as_compared(name) in taken:
-            number += 1
-            name = f"{possible_names[index][0]}-{number}"
-        taken.add(as_compared(name))
-        chosen[index] = name
+        chosen[index] = free_name(possible_names[index][0], taken, as_compared)
+        taken.add(as_compared(chosen[index]))
     return chosen
 
 
@@ -113,7 +108,7 @@ def as_file(job: Job) -> Iterator[Path]:
         yield job.path
         return
     refuse_terminal(job)
-    with tempfile.TemporaryDirectory(prefix="diarize-") as folder:
+    with temporary_folder() as folder:
         with (
             blaming(Path(folder).parent),
             (copy := Path(folder, "stdin")).open("wb") as file,

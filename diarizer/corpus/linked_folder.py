@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from diarizer.corpus.jobs import as_compared
 from diarizer.output.diarization import Diarization
 from diarizer.output.document import as_document, from_document
 from diarizer.prior import Prior, required_match_rule
@@ -141,10 +142,10 @@ class LinkedFolder:
 
     def free_names(self, names: Mapping[str, str]) -> dict[str, str]:
         """Recorders start their numbers anew, so a later recording can have the name of an earlier one."""
-        free, taken = {}, {entry.name.casefold() for entry in self.entries.values()}
+        free, taken = {}, {as_compared(entry.name) for entry in self.entries.values()}
         for key, name in names.items():
-            free[key] = free_name(name, taken)
-            taken.add(free[key].casefold())
+            free[key] = free_name(name, taken, as_compared)
+            taken.add(as_compared(free[key]))
         return free
 
     def link(self, names: Mapping[str, str], threshold: float | None) -> None:

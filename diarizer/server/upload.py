@@ -9,7 +9,6 @@ import json
 import os
 import pickle
 import sys
-import tempfile
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext, suppress
 from functools import partial
@@ -29,7 +28,7 @@ from diarizer.server.word_options import WORD_PARAMETERS, WordOptions, word_opti
 from diarizer.settings import Settings
 from diarizer.text import UNSTORABLE, one_line
 from diarizer.transcription.tape import Window
-from gmmspec.files import OUT_OF_ROOM
+from gmmspec.files import OUT_OF_ROOM, temporary_folder
 
 _CHUNK_BYTES = 2**18
 _FILE = "upload"  # Messages call it so, and so do results that have no other name.
@@ -234,7 +233,7 @@ async def upload(service: Service, request: web.Request) -> web.StreamResponse:
     assert task
     arrival = service.uploads[task] = Arrival(service.limits.idle_seconds)
     try:
-        with tempfile.TemporaryDirectory(prefix="diarize-") as folder:
+        with temporary_folder() as folder:
             return await _reply(service, request, arrival, folder)
     except _Refusal as refusal:
         return service.refusal(*refusal.args)

@@ -2,7 +2,6 @@
 
 import shlex
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from itertools import product
 from pathlib import Path
 
 from gmmspec.errors import BackendError, CompileError, TemplateError
+from gmmspec.files import temporary_folder
 from gmmspec.jit.candidates import (
     Command,
     announce_slow_start,
@@ -125,7 +125,7 @@ class Compiler:
 def build_folder() -> Iterator[str]:
     """A temporary one. If there is no room for it, the work can go on without compiling."""
     try:
-        with tempfile.TemporaryDirectory(prefix="gmmspec-build-") as folder:
+        with temporary_folder() as folder:
             yield folder
     except OSError as error:
         raise CompileError(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import start_python
+from support import finish, start_python
 
 from gmmspec.files import atomic_write, load_arrays, save_arrays
 
@@ -75,3 +75,17 @@ def test_the_next_writer_clears_away_what_a_killed_one_left_and_nothing_else(tmp
             save_arrays(tmp_path / "model.npz", "sample", 1, {})
             living.kill()
     assert before - set(tmp_path.iterdir()) == {abandoned, stale}
+
+
+def test_a_killed_runs_temporary_folder_is_cleared_away(tmp_path):
+    code = """
+        import os, pathlib, sys
+        from gmmspec.files import temporary_folder
+        with temporary_folder() as folder:
+            pathlib.Path(folder, "upload").touch()
+            if os.environ["DIES"]:
+                os._exit(0)
+    """
+    for dies, left in (("yes", 1), ("", 0)):
+        finish(start_python(code, TMPDIR=tmp_path, DIES=dies))
+        assert len(list(tmp_path.iterdir())) == left

@@ -22,6 +22,7 @@ from diarizer.arrays import Source, locate, music, separate, track
 from diarizer.arrays.delays import DelayMeter
 from diarizer.arrays.geometry import as_geometry
 from diarizer.arrays.stft import Stft
+from diarizer.arrays.wiring import Wiring
 from diarizer.audio import read_channels
 from diarizer.transcripts.attribution import attribute
 from diarizer.transcripts.lines import Piece
@@ -199,7 +200,10 @@ def test_dead_and_inverted_channels_are_named_and_cost_little(gains, hiss, notes
         )
     with pytest.warns(DiarizationWarning) as caught:
         faulty_gains = separation_gains(mixture)
-    assert [str(each.message).partition(",")[0].removesuffix(" or too faint") for each in caught] == notes
+    assert [
+        str(each.message).replace(" of the input", "").partition(",")[0].removesuffix(" or too faint")
+        for each in caught
+    ] == notes
     assert np.mean(faulty_gains) > np.mean(sound_gains) - 1.5
 
 
@@ -207,6 +211,37 @@ def test_no_channel_of_a_real_array_is_taken_for_faulty(shared):
     for path in sorted(shared.glob("data/array/*.flac"))[::3]:
         with warnings.catch_warnings(action="error"):
             assert locate(path, path.with_name("geometry.json"))
+
+
+@pytest.mark.parametrize("hissing", [[2], [1, 2]])
+def test_a_real_array_with_dead_channels_locates_as_its_other_microphones_do(shared, hissing):
+    path = shared / "data/array/a180e20_a225e35_a270e50_150cm.flac"
+    (sound, rate), positions = soundfile.read(path), as_geometry(path.with_name("geometry.json")).positions
+    sound[:, hissing] = np.random.default_rng(0).normal(0, sound.std() / 10, (len(sound), len(hissing)))
+    with pytest.warns(DiarizationWarning, match="is dead") as caught:
+        found = locate(sound, positions, sample_rate=rate)
+    assert len(caught) == len(hissing)
+    if len(hissing) == 1:
+        np.testing.assert_allclose(sorted(source.azimuth for source in found), [180, 225, 270], atol=4)
+
+
+@pytest.mark.parametrize("microphones", [3 * CIRCLE, 5 * CIRCLE, 5 * CIRCLE[::3], 1.3 * CIRCLE[::4]])
+def test_standing_waves_in_a_wide_array_are_no_fault(microphones):
+    for azimuth in (0, 70, 200):
+        with warnings.catch_warnings(action="error"):
+            locate(
+                with_noise(heard(voice(0)[: 8 * RATE], microphones, azimuth, order=8)),
+                microphones,
+                sample_rate=RATE,
+            )
+
+
+def test_a_channel_that_comes_back_is_used_again():
+    wiring = Wiring(as_geometry(10 * CIRCLE), np.fft.rfftfreq(512, 1 / RATE), "wide.wav")
+    spectra = np.random.default_rng(0).standard_normal((257, 100, 8)).astype(np.complex64)
+    with pytest.warns(DiarizationWarning, match="channel 1 of wide.wav is dead"):
+        wiring.mended(spectra * (np.arange(8) > 0))
+    np.testing.assert_array_equal(wiring.mended(spectra), spectra)
 
 
 def test_separating_silence_gives_silence():

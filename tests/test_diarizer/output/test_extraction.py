@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import soundfile
 from support import EXAMPLE, assert_refused, command
 from talk import TALK
 
-from diarizer import DiarizationWarning
+from diarizer import Diarization, DiarizationWarning, Turn
 
 MIXED = replace(TALK, channels=None)
 
@@ -64,3 +65,12 @@ def test_the_command(tmp_path):
     )
     command("diarize", "extract", EXAMPLE, "--speaker", "speaker_2", "-o", tmp_path / "two.flac")
     assert soundfile.info(tmp_path / "two.flac").samplerate == 48_000
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no /dev/full")
+@pytest.mark.parametrize("name", ["full.wav", "full.flac"])
+def test_a_full_disk_is_named_and_nothing_else_is_said(tmp_path, name, capfd):
+    (path := tmp_path / name).symlink_to("/dev/full")
+    with pytest.raises(OSError, match=f"No space left.*{name}"):
+        Diarization((Turn(0, 30, "a"),), "talk", 30).extract("a", path, EXAMPLE)
+    assert capfd.readouterr() == ("", "")
