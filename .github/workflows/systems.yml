@@ -25,7 +25,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: python -m pip install -e ".[${{ matrix.extras }}]" hypothesis pandas pytest pytest-xdist soundfile
+      - run: python -m pip install -e ".[${{ matrix.extras }}]" hypothesis matplotlib pandas pytest pytest-xdist soundfile
       - if: matrix.only-zig
         run: python -c "import pathlib, ziglang; print('CC=' + str(pathlib.Path(ziglang.__file__).with_name('zig')), 'cc')" >> "$GITHUB_ENV"
       - run: gmmspec info

@@ -64,14 +64,23 @@ def is_zig(command: Command) -> bool:
 
 
 def _zigs_libraries() -> Path:
-    return Path(os.environ.get("ZIG_GLOBAL_CACHE_DIR") or writable_folder("zig"))
+    return Path(os.environ.get("ZIG_GLOBAL_CACHE_DIR") or writable_folder("zig")).absolute()
 
 
-def environment_for(command: Command, build_folder: str) -> dict[str, str] | None:
+def environment_for(command: Command, build_folder: str | None = None) -> dict[str, str] | None:
     """Left alone, Zig would fail without a writable home, and would keep a copy of every kernel there."""
     if not is_zig(command):
         return None
-    return os.environ | {"ZIG_GLOBAL_CACHE_DIR": str(_zigs_libraries()), "ZIG_LOCAL_CACHE_DIR": build_folder}
+    libraries = str(_zigs_libraries())
+    return os.environ | {"ZIG_GLOBAL_CACHE_DIR": libraries, "ZIG_LOCAL_CACHE_DIR": build_folder or libraries}
+
+
+def start_afresh(command: Command, complaint: str) -> bool:
+    """Whether there was anything to reset. Zig does not notice that a cleaner has deleted some of its libraries."""
+    is_ours = is_zig(command) and not os.environ.get("ZIG_GLOBAL_CACHE_DIR")
+    if is_damaged := is_ours and str(_zigs_libraries()) in complaint:
+        shutil.rmtree(_zigs_libraries(), ignore_errors=True)
+    return is_damaged
 
 
 def announce_slow_start(command: Command) -> None:

@@ -3,7 +3,7 @@
 import shlex
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
@@ -18,6 +18,7 @@ from gmmspec.jit.candidates import (
     environment_for,
     is_zig,
     named_command,
+    start_afresh,
 )
 
 # No -ffast-math: loading such a library changes the floating-point mode of the whole process.
@@ -44,6 +45,12 @@ _INSTRUCTION_SETS = {
     "__AVX2__": ("avx2", 32, 16),
     "__aarch64__": ("neon", 16, 32),
 }
+
+_passed_over: set[Command] = set()
+
+
+class BrokenCompilerError(CompileError):
+    """It cannot build even the simplest code."""
 
 
 def _value_of(macro: str, macros: str) -> str | None:
@@ -80,10 +87,12 @@ class Compiler:
         try:
             return self._build(source, self.flags)
         except CompileError as error:
+            if start_afresh(self.command, str(error)):
+                return self._build(source, self.flags)
             if self._works_with(self.flags):
                 raise TemplateError(str(error)) from None
             if not (self.openmp and self._works_with(without_openmp)):
-                raise
+                raise BrokenCompilerError(str(error)) from None
         # Some installations have OpenMP's header but not its library.
         return replace(self, flags=without_openmp).build(source)
 
@@ -150,9 +159,8 @@ def run_compiler(
 
 def _macros_of(command: Command, flags: tuple[str, ...]) -> str:
     """This fails too where the C library's headers are not installed, as in some containers."""
-    with build_folder() if is_zig(command) else nullcontext("") as folder:
-        probe = [*command, *flags, "-include", "stdint.h", "-E", "-dM", "-x", "c", "-"]
-        return "\n".join(sorted(run_compiler(probe, environment_for(command, folder)).stdout.splitlines()))
+    probe = [*command, *flags, "-include", "stdint.h", "-E", "-dM", "-x", "c", "-"]
+    return "\n".join(sorted(run_compiler(probe, environment_for(command)).stdout.splitlines()))
 
 
 def _flags_for(command: Command, macros: str, has_openmp: bool) -> tuple[str, ...]:
@@ -190,11 +198,29 @@ def examine(command: Command) -> Compiler:
     raise failure
 
 
+def _untried() -> Iterator[Command]:
+    return (command for command in candidates() if command not in _passed_over)
+
+
+def pass_over(compiler: Compiler, error: CompileError) -> None:
+    """Go on to the next compiler, since one can answer questions and yet lack an assembler or a linker.
+
+    If there is no other, this one stays, for what is in the cache, and the error is raised.
+    """
+    _passed_over.add(compiler.command)
+    find_compiler.cache_clear()
+    try:
+        find_compiler()
+    except BackendError:
+        _passed_over.discard(compiler.command)
+        raise CompileError(f"{error}\nIf the compiler is at fault, {_INSTALL}") from None
+
+
 @cache
 def find_compiler() -> Compiler:
     """The compiler named in CC, or else the first that works of cc, gcc, clang and that of the `compiler` extra."""
     failures = []
-    for command in candidates():
+    for command in _untried():
         try:
             return examine(command)
         except CompileError as error:

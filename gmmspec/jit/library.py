@@ -8,7 +8,7 @@ import numpy as np
 
 from gmmspec.errors import BackendError, TemplateError
 from gmmspec.jit.cache import cached, lookup
-from gmmspec.jit.compiler import find_compiler
+from gmmspec.jit.compiler import BrokenCompilerError, find_compiler, pass_over
 from gmmspec.jit.render import Context, TemplateFile
 from gmmspec.jit.threads import adopt_runtime
 from gmmspec.types import Array
@@ -92,7 +92,11 @@ def compile_c(template: TemplateFile, context: Context, prototype: str = "") -> 
     The template's function must agree with `prototype`, if that is given.
     """
     compiler, key = find_compiler(), _key(template, context, prototype)
-    path = cached(template.stem, key, lambda: compiler.build(render_c(template, context, prototype)))
+    try:
+        path = cached(template.stem, key, lambda: compiler.build(render_c(template, context, prototype)))
+    except BrokenCompilerError as error:
+        pass_over(compiler, error)
+        return compile_c(template, context, prototype)
     return _load(path, template)
 
 

@@ -1,6 +1,7 @@
 """Which compiler is taken, and what kernels ask of the threads that run them."""
 
 import os
+import shutil
 from importlib.util import find_spec
 
 import numpy as np
@@ -95,6 +96,19 @@ def test_a_system_compiler_that_cannot_serve_is_passed_over(tmp_path, monkeypatc
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CC", raising=False)
     assert candidates.is_zig(compiler.find_compiler.__wrapped__().command)
+
+
+@needs_zig
+@pytest.mark.slow
+def test_one_that_cannot_assemble_is_passed_over_and_zig_gets_back_what_a_cleaner_deleted(tmp_path):
+    (tmp_path / "gcc").symlink_to(shutil.which("gcc"))
+    for kernel in ("sticky_hmm", "factorise"):
+        out, _ = finish(
+            start_python(VERIFY + f"verify({kernel!r})", PATH=tmp_path, CC="", GMMSPEC_CACHE_DIR=tmp_path)
+        )
+        assert out == "cc\n"  # Of `zig cc`.
+        for library_file in tmp_path.glob("zig/o/*/libm.so*"):
+            library_file.unlink()
 
 
 def test_a_gcc_that_is_too_old_is_named(tmp_path, monkeypatch):
