@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import warnings
+from functools import cache
 from typing import TYPE_CHECKING, NoReturn
 
 from gmmspec.errors import BackendError, StoreError
@@ -30,7 +31,8 @@ def run_command(name: str, app: "App", arguments: list[str] | None = None, hyphe
     from cyclopts import CycloptsError
 
     words = [hyphen if word == "-" else word for word in (sys.argv[1:] if arguments is None else arguments)]
-    warnings.showwarning = lambda message, *_, **__: print(f"{name}: {message}", file=sys.stderr)
+    say_once = cache(lambda text: print(f"{name}: {text}", file=sys.stderr))  # A file may be read twice.
+    warnings.showwarning = lambda message, *_, **__: say_once(str(message))
     try:
         try:
             app(words, print_error=False, exit_on_error=False)

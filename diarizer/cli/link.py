@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -30,6 +29,7 @@ from diarizer.recognition.statistics import Statistics
 from diarizer.settings import Channels, Settings, check_threshold
 from diarizer.text import printable
 from gmmspec.console import EXPECTED_ERRORS, explain
+from gmmspec.files import temporary_folder
 
 _MOST_LISTED = 8  # Of one person's recordings, on a terminal.
 # For each label, the seconds in each recording.
@@ -155,7 +155,7 @@ def link(
     pipeline, found = Pipeline(settings), find_jobs(files)
 
     with ExitStack() as stack:
-        folder = Path(output or stack.enter_context(TemporaryDirectory(prefix="diarize-")))
+        folder = Path(output or stack.enter_context(temporary_folder()))
         linked = LinkedFolder(folder / "voices-heard", pipeline.prior)
         recordings, failures = _by_key(found)
         keys = {job.name: key for key, job in recordings.items()}

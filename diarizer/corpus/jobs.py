@@ -2,11 +2,12 @@
 
 import shutil
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from diarizer.audio import sound_files
 from diarizer.text import as_field, free_name
@@ -102,6 +103,23 @@ def refuse_terminal(job: Job) -> None:
 
 
 @contextmanager
+def _known_as(name: str, copy: Path) -> Iterator[None]:
+    """Errors and warnings speak of what the user gave, and not of its copy."""
+    show = warnings.showwarning
+
+    def show_renamed(message: Warning | str, *details: Any, **more: Any) -> None:
+        show(str(message).replace(str(copy), name), *details, **more)
+
+    warnings.showwarning = show_renamed
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(str(error).replace(str(copy), name)) from error
+    finally:
+        warnings.showwarning = show
+
+
+@contextmanager
 def as_file(job: Job) -> Iterator[Path]:
     """A pipe is kept in a temporary file, because some formats have their index at the end."""
     if job.path is not None and not job.path.is_fifo():
@@ -115,7 +133,5 @@ def as_file(job: Job) -> Iterator[Path]:
             job.path.open("rb") if job.path else sys.stdin.buffer as pipe,
         ):
             shutil.copyfileobj(pipe, file)
-        try:
+        with _known_as(str(job.path or "standard input"), copy):
             yield copy
-        except ValueError as error:
-            raise ValueError(str(error).replace(str(copy), str(job.path or "standard input"))) from error

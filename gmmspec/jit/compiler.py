@@ -1,5 +1,7 @@
 """Learning whether a C compiler works and what it targets, and building with it."""
 
+import errno
+import os
 import shlex
 import subprocess
 from collections.abc import Iterator
@@ -53,6 +55,10 @@ class BrokenCompilerError(CompileError):
     """It cannot build even the simplest code."""
 
 
+class _NoRoomError(CompileError):
+    """The temporary folder is full or gone, which tells nothing about the compiler."""
+
+
 def _value_of(macro: str, macros: str) -> str | None:
     _, is_defined, rest = macros.partition(f"#define {macro} ")
     return rest.partition("\n")[0] if is_defined else None
@@ -86,6 +92,8 @@ class Compiler:
         without_openmp = tuple(flag for flag in self.flags if flag != "-fopenmp")
         try:
             return self._build(source, self.flags)
+        except _NoRoomError:
+            raise
         except CompileError as error:
             if start_afresh(self.command, str(error)):
                 return self._build(source, self.flags)
@@ -137,7 +145,7 @@ def build_folder() -> Iterator[str]:
         with temporary_folder() as folder:
             yield folder
     except OSError as error:
-        raise CompileError(
+        raise _NoRoomError(
             f"cannot compile in the temporary folder, which TMPDIR chooses: {error.strerror}"
         ) from error
 
@@ -153,7 +161,8 @@ def run_compiler(
     except OSError as error:
         raise CompileError(f"cannot run {command[0]}: {error.strerror}") from error
     if done.returncode:
-        raise CompileError(f"{shlex.join(command)} failed:\n{done.stdout}{done.stderr}".rstrip())
+        kind = _NoRoomError if os.strerror(errno.ENOSPC) in done.stderr else CompileError
+        raise kind(f"{shlex.join(command)} failed:\n{done.stdout}{done.stderr}".rstrip())
     return done
 
 
@@ -205,14 +214,14 @@ def _untried() -> Iterator[Command]:
 def pass_over(compiler: Compiler, error: CompileError) -> None:
     """Go on to the next compiler, since one can answer questions and yet lack an assembler or a linker.
 
-    If there is no other, this one stays, for what is in the cache, and the error is raised.
+    If there is no other, the first is taken again, for what is in the cache, and the error is raised.
     """
     _passed_over.add(compiler.command)
     find_compiler.cache_clear()
     try:
         find_compiler()
     except BackendError:
-        _passed_over.discard(compiler.command)
+        _passed_over.clear()
         raise CompileError(f"{error}\nIf the compiler is at fault, {_INSTALL}") from None
 
 

@@ -11,13 +11,14 @@ const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 const anySpelling = (word) => [...word].map(literal).join(String.raw`\p{P}*`);
 const ANY_GAP = String.raw`[\s\p{P}]+`;
 // Only some scripts put gaps between their words.
-const WORD_START = String.raw`(?<![\p{Lu}\p{Ll}\p{N}])`;
+const WORD_PART = String.raw`[\p{Lu}\p{Ll}\p{N}]`;
+const asWholeWord = (pattern) => `(?<!${WORD_PART})${pattern}(?!${WORD_PART})`;
 
 /** "e-mail" finds "e mail" and "email", but "I'll" does not find "will". */
 function anyWriting(word) {
   const parts = word.split(/\p{P}+/u).filter(Boolean);
   const apart = parts.map(anySpelling).join(ANY_GAP);
-  return parts.length > 1 ? `(?:${apart}|${WORD_START}${anySpelling(parts.join(""))})` : apart;
+  return parts.length > 1 ? `(?:${apart}|${asWholeWord(anySpelling(parts.join("")))})` : apart;
 }
 
 /** Nobody can guess a recognizer's punctuation, so only that at either end counts, as in "why?" or "5%". */

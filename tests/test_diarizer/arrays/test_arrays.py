@@ -250,6 +250,16 @@ def test_separating_silence_gives_silence():
     assert not sound.any()
 
 
+def test_a_dead_channel_of_a_pipe_is_named_once(files, tmp_path):
+    soundfile.write(path := tmp_path / "dead.wav", two_talkers()[1] * (np.arange(8) != 1), RATE)
+    with path.open("rb") as pipe:
+        done = command("diarize", "separate", "-", *files[1:], "-o", tmp_path / "out", stdin=pipe)
+    assert done.stderr == "diarize: channel 2 of standard input is dead or too faint, and is left out\n"
+    np.testing.assert_allclose(
+        sorted(float(line.split()[0]) for line in done.stdout.splitlines()), [50, 350], atol=3
+    )
+
+
 def test_the_locate_command(files, tmp_path):
     with files[0].open("rb") as pipe:
         done = command("diarize", "locate", "-", *files[1:], "--plot", tmp_path / "track.PNG", stdin=pipe)

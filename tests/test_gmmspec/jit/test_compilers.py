@@ -129,8 +129,11 @@ def test_the_oldest_gcc():
 
 def test_without_room_to_compile_in_the_error_is_one_that_auto_survives(monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    (path := tmp_path / "new.c.j2").write_text(f"/* {tmp_path} {os.getpid()} */")
+    before = compiler.find_compiler()
     with pytest.raises(CompileError, match="TMPDIR"):
-        compiler.find_compiler()._build("int x;", ())
+        library.compile_c(TemplateFile(path), {})
+    assert compiler.find_compiler() is before
 
 
 def test_a_kernel_that_another_process_holds_open_is_used_as_it_is(tmp_path, monkeypatch):
