@@ -130,7 +130,7 @@ def test_a_line_across_a_gap_does_not_move_the_pick_to_its_other_turn(page, tmp_
 
 
 def test_a_line_that_starts_before_its_turn_is_picked_while_it_is_heard(page, tmp_path):
-    turns = (Turn(1, 3, "a"), Turn(4, 8, "b"), Turn(23, 30, "a"))
+    turns = (Turn(1, 3, "a"), Turn(4, 8, "b"), Turn(18, 30, "a"))
     lines = (Utterance(1, 3, "a", "one"), Utterance(4, 8, "b", "two"), Utterance(9, 30, "a", "three"))
     sound = (np.zeros(31 * 16_000, np.float32), None, 16_000)
     page.open(saved(Diarization(turns, "talk", 31, lines, sound).to_text("html"), tmp_path))

@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -73,5 +74,9 @@ def test_it_builds(name, kernel, build_for):
     values = KERNELS[kernel].example_values(problem)
     build_for(SYSTEMS[name])
     source = KERNELS[kernel].template_of(OPENMP, variant).source(KERNELS[kernel].signature, variant, values)
-    built = library.find_compiler().build(source)
-    assert built[:2] == {"macos-arm": b"\xcf\xfa", "windows": b"MZ"}[name]
+    compiler = library.find_compiler()
+    if name == "windows":  # Only the runs under Wine link.
+        compiler = replace(compiler, flags=(*compiler.flags, "-c"))
+    assert (
+        compiler.build(source)[:2] == {"macos-arm": b"\xcf\xfa", "windows": b"\x64\x86"}[name]
+    )  # Mach-O and COFF
