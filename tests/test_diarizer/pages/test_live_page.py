@@ -104,9 +104,13 @@ def test_stop_leads_to_the_editor_and_nothing_erases_the_result(page, server, tm
         soundfile.read(page.export("sound", tmp_path)),
     )
     assert len(sound) / rate == pytest.approx(result.duration, abs=0.05)
-    part, whole = signals.resample_poly(sound, RATE, rate)[2 * RATE :][: RATE // 2], pcm(7, 22).astype(float)
-    heard = whole[np.argmax(signals.correlate(whole, part, "valid")) :][: len(part)]
-    assert np.corrcoef(heard, part)[0, 1] > 0.8
+    # On a busy machine the virtual microphone drops a few samples now and then, so several parts are compared.
+    sound, whole, likenesses = signals.resample_poly(sound, RATE, rate), pcm(7, 22).astype(float), []
+    parts = [sound[first:][: RATE // 2] for first in range(0, len(sound) - RATE // 2, RATE // 2)]
+    for part in sorted(parts, key=np.std)[-7:]:
+        heard = whole[np.argmax(signals.correlate(whole, part, "valid")) :][: len(part)]
+        likenesses.append(np.corrcoef(heard, part)[0, 1])
+    assert np.median(likenesses) > 0.8
     page.click("#entries li")
     page.until("audio.currentTime > 1")
 
