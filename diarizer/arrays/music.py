@@ -57,13 +57,9 @@ def check_count(sources: int | None) -> None:
 def _least_share(cells: Cells) -> float:
     """A pair's echoes explain much, and the gap that a dead microphone leaves raises the side lobes."""
     is_alive = cells.vectors.any(axis=(0, 1))
-    return (
-        _LEAST_SHARE_OF_PAIR
-        if is_alive.sum() <= 2
-        else _LEAST_SHARE
-        if is_alive.all()
-        else _LEAST_SHARE_WITH_GAP
-    )
+    if is_alive.sum() <= 2:
+        return _LEAST_SHARE_OF_PAIR
+    return _LEAST_SHARE if is_alive.all() else _LEAST_SHARE_WITH_GAP
 
 
 class Music:

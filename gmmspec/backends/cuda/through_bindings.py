@@ -17,8 +17,10 @@ _DEFAULT_STREAM = 0
 def may_work() -> bool:
     """PyTorch installs the package on machines without a GPU too, so NVIDIA's driver must also be there."""
     try:
+        if not find_spec("cuda.bindings"):
+            return False
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-        return find_spec("cuda.bindings") is not None
+        return True
     except (OSError, ModuleNotFoundError):
         return False
 
