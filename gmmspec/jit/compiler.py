@@ -108,6 +108,8 @@ class Compiler:
     def _works_with(self, flags: tuple[str, ...]) -> bool:
         try:
             self._build(_SOUND_SOURCE, flags)
+        except _NoRoomError:
+            raise
         except CompileError:
             return False
         return True
