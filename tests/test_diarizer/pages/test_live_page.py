@@ -37,6 +37,15 @@ MediaDevices.prototype.getUserMedia = async () => {
 };
 window.WebSocket = class extends WebSocket { constructor(address) { super(address); window.socket = this; } };
 """
+# On a busy machine WebKit drops samples of a stream that comes from another context, and the diarizer then hears other
+# voices. So this plays the microphone's sound within the page's own context, where no sample can be lost.
+WITHOUT_DROPOUTS = """
+AudioContext.prototype.createMediaStreamSource = function () {
+  const source = new AudioBufferSourceNode(this, { buffer: playing[1].buffer });
+  source.start();
+  return source;
+};
+"""
 DROP = """
 const dataTransfer = new DataTransfer();
 dataTransfer.items.add(new File([Uint8Array.from(atob(arguments[1]), (each) => each.charCodeAt(0))], arguments[0]));
@@ -61,9 +70,13 @@ def server():
         yield process
 
 
+def plug_in(page, script=MICROPHONE + WITHOUT_DROPOUTS):
+    page.run(script, base64.b64encode(wav(7, 22)).decode())
+
+
 def open_page(page, server):
     page.open(f"http://{server.address}/", ready="#home")
-    page.run(MICROPHONE, base64.b64encode(wav(7, 22)).decode())
+    plug_in(page)
 
 
 def listen(page, until="speaker_1"):
@@ -104,13 +117,8 @@ def test_stop_leads_to_the_editor_and_nothing_erases_the_result(page, server, tm
         soundfile.read(page.export("sound", tmp_path)),
     )
     assert len(sound) / rate == pytest.approx(result.duration, abs=0.05)
-    # On a busy machine the virtual microphone drops a few samples now and then, so several parts are compared.
-    sound, whole, likenesses = signals.resample_poly(sound, RATE, rate), pcm(7, 22).astype(float), []
-    parts = [sound[first:][: RATE // 2] for first in range(0, len(sound) - RATE // 2, RATE // 2)]
-    for part in sorted(parts, key=np.std)[-7:]:
-        heard = whole[np.argmax(signals.correlate(whole, part, "valid")) :][: len(part)]
-        likenesses.append(np.corrcoef(heard, part)[0, 1])
-    assert np.median(likenesses) > 0.8
+    played = pcm(7, 22)[: 8 * RATE]
+    assert np.corrcoef(signals.resample_poly(sound, RATE, rate)[: len(played)], played)[0, 1] > 0.99
     page.click("#entries li")
     page.until("audio.currentTime > 1")
 
@@ -118,7 +126,7 @@ def test_stop_leads_to_the_editor_and_nothing_erases_the_result(page, server, tm
     page.reload()
     assert page.texts(".names div") == [HOSTILE, "John"]
     report = page.export("html", tmp_path)
-    page.run(MICROPHONE, base64.b64encode(wav(7, 22)).decode())
+    plug_in(page, MICROPHONE)  # This time the sound goes through the browser's own media stream.
     listen(page)
     page.click("#toggle")
     page.find("#editor .names")
