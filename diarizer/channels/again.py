@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from diarizer.audio.inputs import Given, Input, opened
-from diarizer.result import Result, warn
+from diarizer.result import Result
 
 
 def on_channel(result: Result, channel: int | None) -> Result:
@@ -31,10 +31,11 @@ def sound_of(
             yield result, given
 
 
-def warn_if_of_another_recording(result: Result, name: str, seconds: float) -> None:
+def mismatches(result: Result, name: str, seconds: float) -> Iterator[str]:
+    """Each sign that the result is not of the recording with this name and length."""
     # RTTM has no duration, so a result from it ends with its last turn.
     is_known = result.duration != max((turn.end for turn in result), default=0)
     if result.duration > seconds + 1 or (is_known and result.duration < seconds - 1):
-        warn(f"the result is of {result.duration:.1f} s of sound, but {name} ends at {seconds:.1f} s")
+        yield f"the result is of {result.duration:.1f} s of sound, but {name} ends at {seconds:.1f} s"
     if name != result.name and sorted(name.split("+")) == sorted(result.name.split("+")):
-        warn(f"the result is of the tracks {result.name}, but they were given as {name}")
+        yield f"the result is of the tracks {result.name}, but they were given as {name}"

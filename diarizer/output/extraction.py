@@ -13,10 +13,10 @@ from diarizer.audio.parts import SoundTracks, TrackFiles
 from diarizer.audio.reader import channel_of, tracks_of
 from diarizer.audio.spans import Span, spans_in
 from diarizer.audio.wav import wav_writer
-from diarizer.channels.again import warn_if_of_another_recording
+from diarizer.channels.again import mismatches
 from diarizer.channels.survey import as_diarized
 from diarizer.editing import check_speakers
-from diarizer.result import Result, Turn, joined
+from diarizer.result import Result, Turn, joined, warn
 from gmmspec import Array
 from gmmspec.files import atomic_write
 
@@ -112,4 +112,5 @@ def write_speakers(
             outputs[speaker].add(channel_of(sound, channel, recording)[:, None] if channel else sound)
         for output in outputs.values() if keep_timing else ():
             output.add_silence_until(length)
-    warn_if_of_another_recording(result, given.name, length / rate)
+    for mismatch in mismatches(result, given.name, length / rate):
+        warn(mismatch)

@@ -44,6 +44,11 @@ def _speaker_meant(result: Result, speaker: str | None) -> str:
     return result.speakers[0] if speaker is None else speaker
 
 
+def _refuse(mismatch: str) -> None:
+    """A warning would not do, since the store would then give the name to somebody else for good."""
+    raise ValueError(f"{mismatch}; enrol from the recording that the result was made from")
+
+
 def selected_speech(
     recording: Given | None, sample_rate: float | None, selection: Selection, prior: Prior, label: str
 ) -> tuple[Spectrogram, Array]:
@@ -59,7 +64,9 @@ def selected_speech(
             raise ValueError(f"{speaker} is on channel {own} of {result.name}, not on channel {channel}")
         if not result.channel_of(speaker):
             result = on_channel(result, channel)
-        [(_, spectrogram, speech)] = speech_in_result(result, [speaker], recording, sample_rate, prior)
+        [(_, spectrogram, speech)] = speech_in_result(
+            result, [speaker], recording, sample_rate, prior, _refuse
+        )
         speech &= find_speech(spectrogram, prior)  # The result may be of another channel or recording.
     if spans is not None:
         speech &= known_speech(spans, label, len(speech))

@@ -142,6 +142,14 @@ def test_a_speaker_is_enrolled_only_from_their_own_channel(tmp_path):
             Voices(tmp_path).add("John", stereo, RATE, result=replace(result, channels=channels), channel=2)
 
 
+@pytest.mark.parametrize("seconds", [6, 60])
+def test_nobody_is_enrolled_from_the_result_of_another_recording(tmp_path, seconds):
+    result = Diarization((Turn(0, 5, "a"),), "talk", seconds)
+    with pytest.raises(ValueError, match="enrol from the recording that the result was made from"):
+        Voices(tmp_path).add("John", np.resize(lines_of("john")[0], 20 * RATE), RATE, result=result)
+    assert Voices(tmp_path).seconds() == {}
+
+
 def test_a_name_stays_on_one_channel(voices):
     first, second = lines_of("john")[3:5]
     stereo = np.column_stack([np.pad(first, (0, len(second))), np.pad(second, (len(first), 0))])
