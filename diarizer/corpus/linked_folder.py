@@ -7,7 +7,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -60,17 +60,34 @@ class LinkedFolder:
         self.entries: dict[str, Entry] = {}
         self._taken = 0  # The numbers that labels have been given. None is ever used again.
         if (path := folder / "labels.npz").exists():
-            stored = load_arrays(path, _LABELS_FORMAT, _VERSION, {"recordings", "taken", "prior"})
-            self._check_prior(stored)
-            listed = {key: Entry(*entry) for key, entry in json.loads(stored["recordings"].item()).items()}
-            self.entries = {key: entry for key, entry in listed.items() if self.holds(key)}
-            self._taken = int(stored["taken"])
+            self._load_labels(path)
         self._prior = prior.digest
         folder.mkdir(parents=True, exist_ok=True)
 
-    def _check_prior(self, stored: dict[str, Array]) -> None:
+    def _load_labels(self, path: Path) -> None:
+        remedy = "delete it and the results, and link all the recordings again"
+        with self._arrays_of(path, _LABELS_FORMAT, {"recordings", "taken"}, remedy) as stored:
+            for key, (name, labels, talk_times) in dict(json.loads(stored["recordings"].item())).items():
+                if self.holds(key):
+                    times = {speaker: float(talk_times[speaker]) for speaker in dict(labels)}
+                    self.entries[key] = Entry(str(name), dict(labels), times)
+            self._taken = int(stored["taken"])
+
+    @contextmanager
+    def _arrays_of(
+        self, path: Path, kind: str, required: set[str], remedy: str, *, only_required: bool = False
+    ) -> Iterator[dict[str, Array]]:
+        """Those of one of the folder's files. Whatever the block cannot make sense of counts as damage."""
+        try:
+            stored = load_arrays(path, kind, _VERSION, {"prior", *required}, only_required=only_required)
+        except ValueError as error:
+            raise ValueError(f"{error}. If it is damaged, {remedy}") from None
         if not self._backgrounds.fit(stored):
             raise ValueError(f"{self._folder} was made under another prior; give that prior, or a new folder")
+        try:
+            yield stored
+        except (KeyError, TypeError, ValueError):
+            raise ValueError(f"{path} is damaged; {remedy}") from None
 
     def file_of(self, key: str) -> Path:
         return self._folder / f"{key}.speakers"
@@ -85,23 +102,15 @@ class LinkedFolder:
             arrays |= self._backgrounds.arrays_of(own, f"{number}.")
         save_arrays(self.file_of(key), _RECORDING_FORMAT, _VERSION, arrays)
 
-    @contextmanager
-    def _opened(self, key: str, *, only_result: bool) -> Iterator[dict[str, Array]]:
+    def _opened(self, key: str, *, only_result: bool) -> AbstractContextManager[dict[str, Array]]:
         """The arrays of a recording's file. Its statistics take most of a linking's time, so they can be left out."""
-        path, required = self.file_of(key), {"result", "prior"}
         if key in self.entries:
             remedy = f"delete it and any result of {self.entries[key].name}, and link that recording again"
         else:
             remedy = "delete it, and give the same recordings again"
-        try:
-            stored = load_arrays(path, _RECORDING_FORMAT, _VERSION, required, only_required=only_result)
-        except ValueError as error:
-            raise ValueError(f"{error}. If it is damaged, {remedy}") from None
-        self._check_prior(stored)
-        try:
-            yield stored
-        except (KeyError, TypeError, ValueError):
-            raise ValueError(f"{path} is damaged; {remedy}") from None
+        return self._arrays_of(
+            self.file_of(key), _RECORDING_FORMAT, {"result"}, remedy, only_required=only_result
+        )
 
     def _unlinked_result(self, key: str) -> Diarization:
         with self._opened(key, only_result=True) as stored:

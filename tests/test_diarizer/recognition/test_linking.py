@@ -15,6 +15,7 @@ from support import EXAMPLE, assert_refused, command
 
 import diarizer
 from diarizer import Diarization
+from diarizer.corpus.linked_folder import LinkedFolder
 from diarizer.prior import Prior
 from diarizer.recognition import linking
 from diarizer.recognition.embeddings import embed
@@ -176,6 +177,18 @@ def test_a_damaged_file_is_named_with_its_recording_and_the_way_out(tmp_path, da
     assert_refused(command("diarize", "link", folder, "-o", out), "delete it and any result of b,")
     path.unlink()
     assert command("diarize", "link", folder, "-o", out).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "listed", [b"{", b"[1]", b'{"KEY": ["b"]}', b'{"KEY": ["b", {"speaker_1": "x"}, {}]}']
+)
+def test_damaged_labels_are_named_with_the_way_out(tmp_path, listed):
+    folder = shutil.copytree(STORED / "linked-1" / "voices-heard", tmp_path / "heard")
+    [key] = (path.stem for path in folder.glob("*.speakers"))
+    arrays = dict(np.load(folder / "labels.npz")) | {"recordings": listed.replace(b"KEY", key.encode())}
+    np.savez(folder / "labels.npz", **arrays)
+    with pytest.raises(ValueError, match=r"labels\.npz is damaged; delete it and the results"):
+        LinkedFolder(folder, Prior.load())
 
 
 @pytest.mark.slow
