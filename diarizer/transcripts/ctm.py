@@ -32,6 +32,12 @@ def place_of_times(rows: list[Row]) -> int | None:
     return None
 
 
+def may_be_prose(rows: list[Row], rows_with_heading: int, first_time: int) -> bool:
+    """A sentence can end like a record, as in "to flat 4 12 Broadway", and all before it would pass for a heading."""
+    has_long_name = first_time > 2
+    return 2 * len(rows) < rows_with_heading or (has_long_name and len(rows) == 1)
+
+
 def _first_alternatives(rows: list[Row]) -> Iterator[Row]:
     """Several readings may stand between <ALT_BEGIN> and <ALT_END>, parted by <ALT>."""
     is_later = False

@@ -32,6 +32,14 @@ class LabelledLine(list[Piece]):
         self.label, self.as_written = label, as_written
 
 
+class ChannelLine(list[Piece]):
+    """A line of a transcript that keeps several channels apart. Their numbers need not be the recording's."""
+
+    def __init__(self, pieces: Iterable[Piece], channel: int) -> None:
+        super().__init__(pieces)
+        self.channel = channel
+
+
 def text_of(line: Line) -> str:
     return " ".join("".join(piece.text for piece in line).split())
 

@@ -6,11 +6,12 @@ from os import PathLike
 from typing import Any
 
 from diarizer.text import read_text_with_stray_bytes, refuse_stray_bytes
-from diarizer.transcripts.ctm import ctm_lines, place_of_times
+from diarizer.transcripts.ctm import ctm_lines, may_be_prose, place_of_times
 from diarizer.transcripts.documents.layouts import is_json, json_lines
 from diarizer.transcripts.lines import Line, Piece, text_of
 from diarizer.transcripts.rows import rows_of, without_heading
 from diarizer.transcripts.subtitles.cues import is_webvtt, read_cues
+from diarizer.transcripts.subtitles.highlights import with_highlights_as_word_times
 from diarizer.transcripts.subtitles.labels import labelled_lines
 from diarizer.transcripts.subtitles.rolling import without_repeats
 from diarizer.transcripts.tables import find_table, table_lines
@@ -22,12 +23,12 @@ def _lines(text: str, path: FilePath) -> list[Line]:
         return json_lines(text)
     refuse_stray_bytes(text, "it")
     if (cues := read_cues(text)) or is_webvtt(text):
-        return labelled_lines(without_repeats(cues))
+        return labelled_lines(without_repeats(with_highlights_as_word_times(cues)))
     if table := find_table(text):
         return table_lines(table)
-    if not (rows := without_heading(rows_of(text, path))):
+    if not (rows := without_heading(all_rows := rows_of(text, path))):
         return []
-    if first_time := place_of_times(rows):
+    if (first_time := place_of_times(rows)) and not may_be_prose(rows, len(all_rows), first_time):
         return ctm_lines(rows, first_time)
     raise ValueError(
         "it has no times that can be read; give JSON, SRT, WebVTT, CTM, or a table of start, end and text"
@@ -36,7 +37,10 @@ def _lines(text: str, path: FilePath) -> list[Line]:
 
 def _lines_with_words(text: str, label: FilePath) -> list[Line]:
     try:
-        return [line for line in _lines(text, label) if text_of(line)]
+        lines = [line for line in _lines(text, label) if text_of(line)]
+        if lines and all(piece.start is piece.end is None for line in lines for piece in line):
+            raise ValueError('it has no times; each segment or word needs a "start" and an "end"')
+        return lines
     except ValueError as error:
         raise ValueError(f"cannot read the transcript {label}: {error}") from error
 

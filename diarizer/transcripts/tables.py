@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from diarizer.transcripts.lines import Line, Piece
 from diarizer.transcripts.rows import Row, is_number, number_of
+from diarizer.transcripts.subtitles.cues import Cue
+from diarizer.transcripts.subtitles.labels import labelled_lines
 from diarizer.transcripts.units import in_seconds, units_per_second
 
 _COLUMNS = ("start", "end", "text")
@@ -22,6 +24,7 @@ class Table(NamedTuple):
     separator: str
     first_line: int  # That of the first row, counted from 0.
     lines: list[str]
+    has_header: bool = True
 
 
 def find_table(text: str) -> Table | None:
@@ -34,7 +37,7 @@ def find_table(text: str) -> Table | None:
                 return Table(names, separator, index + 1, lines)
         cells = line.split("\t")
         if len(cells) == 3 and is_number(cells[0].strip()) and is_number(cells[1].strip()):
-            return Table(list(_COLUMNS), "\t", index, lines)
+            return Table(list(_COLUMNS), "\t", index, lines, has_header=False)
     return None
 
 
@@ -83,4 +86,8 @@ def table_lines(table: Table) -> list[Line]:
     if len(recordings) > 1:
         raise ValueError(f"it covers {len(recordings)} recordings; give a file with the rows of one")
     unit = units_per_second(pieces)
-    return [[in_seconds(piece, unit)] for piece in pieces]
+    pieces = [in_seconds(piece, unit) for piece in pieces]
+    if table.has_header:
+        return [[piece] for piece in pieces]
+    # Audacity's labels have no column for a speaker, so they name one as subtitles do.
+    return labelled_lines([Cue(piece.start or 0, piece.end or 0, [piece.text], [piece]) for piece in pieces])

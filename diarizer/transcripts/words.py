@@ -5,11 +5,12 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
-from diarizer.transcripts.lines import Line, Piece
+from diarizer.transcripts.lines import ChannelLine, Line, Piece
 
 _SCRIPTS_WITHOUT_SPACES = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
 _SENTENCE_MARKS = (".", "?", "!", "…", "。", "\uff1f", "\uff01", "؟", "।")
 _ABBREVIATION = re.compile(r"Mr\.|Mrs\.|Ms\.|Dr\.|Prof\.|St\.|([^\W\d]\.){2,}")
+_LETTER = re.compile(r"\w")
 _PAUSE = 0.7  # In seconds. One this long ends a line.
 _MOST_WORDS = 40  # In a line.
 
@@ -53,12 +54,31 @@ def spaced(words: Line, whole_text: str = "") -> Line:
     return words
 
 
+def punctuated(words: Line, whole_text: str) -> Line:
+    """OpenAI's service gives bare words. If they spell the whole text, they get its marks and its spaces."""
+    starts, place = [], 0
+    for word in words:
+        bare = word.text.strip()
+        if (found := whole_text.find(bare, place)) < 0 or _LETTER.search(whole_text, place, found):
+            return words
+        # Marks before the last space close the word before, and those after it open this one.
+        space = whole_text.rfind(" ", place, found)
+        starts.append(found if space < 0 else space)
+        place = found + len(bare)
+    if not words or _LETTER.search(whole_text, place):
+        return words
+    edges = pairwise([0, *starts[1:], len(whole_text)])
+    return [
+        word._replace(text=whole_text[first:end]) for word, (first, end) in zip(words, edges, strict=True)
+    ]
+
+
 def _pause(before: Piece, after: Piece) -> float:
     return 0 if before.end is None or after.start is None else after.start - before.end
 
 
-def _ends_a_sentence(word: Piece) -> bool:
-    text = word.text.strip().rstrip("\"')]»”\u2019」")
+def ends_a_sentence(word: str) -> bool:
+    text = word.strip().rstrip("\"')]»”\u2019」")
     return text.endswith(_SENTENCE_MARKS) and not _ABBREVIATION.fullmatch(text)
 
 
@@ -67,7 +87,7 @@ def cut_into_lines(words: Line) -> list[Line]:
     lines: list[Line] = []
     line: Line = []
     for word in words:
-        if line and (_ends_a_sentence(line[-1]) or _pause(line[-1], word) >= _PAUSE):
+        if line and (ends_a_sentence(line[-1].text) or _pause(line[-1], word) >= _PAUSE):
             lines.append(line)
             line = []
         line.append(word)
@@ -81,5 +101,7 @@ def cut_into_lines(words: Line) -> list[Line]:
 
 def lines_of_channels(channels: Iterable[Line]) -> list[Line]:
     """Each channel is cut on its own, so that the words of people who talk at once are not shuffled together."""
-    lines = [line for words in channels for line in cut_into_lines(words)]
+    lines: list[Line] = [
+        ChannelLine(line, channel) for channel, words in enumerate(channels) for line in cut_into_lines(words)
+    ]
     return sorted(lines, key=lambda line: as_one(line).start or 0)

@@ -22,6 +22,11 @@ def checked_piece(start: Any, end: Any, text: Any) -> Piece:
     return Piece(_time(start), _time(end), text)
 
 
+def _edge(entry: dict[str, Any], edge: str) -> Any:
+    """The start or the end, under any of its usual keys."""
+    return next((entry[key] for key in (edge, f"{edge}_time", f"{edge}Time") if key in entry), None)
+
+
 def piece_of(entry: dict[str, Any]) -> Piece:
     """With its times in the file's own unit."""
     text = entry["word"] if "word" in entry else entry["text"]
@@ -30,5 +35,8 @@ def piece_of(entry: dict[str, Any]) -> Piece:
     if "offsets" in entry:  # whisper.cpp
         return checked_piece(entry["offsets"]["from"], entry["offsets"]["to"], text)
     # Transformers gives a timestamp.
-    times = entry.get("timestamp") or (entry.get("start"), entry.get("end"))
-    return checked_piece(times[0], times[1], text)
+    times = entry.get("timestamp") or (_edge(entry, "start"), _edge(entry, "end"))
+    piece = checked_piece(times[0], times[1], text)
+    if piece.start is not None and piece.end is None and (duration := _time(entry.get("duration"))):
+        return piece._replace(end=round(piece.start + duration, 6))
+    return piece

@@ -8,14 +8,24 @@ from diarizer.text import refuse_stray_bytes
 from diarizer.transcripts.documents.amazon import amazon_lines, is_amazon
 from diarizer.transcripts.documents.deepgram import deepgram_lines, is_deepgram
 from diarizer.transcripts.documents.saved import is_saved_result, saved_lines
-from diarizer.transcripts.documents.vosk import is_vosk, vosk_lines
+from diarizer.transcripts.documents.vosk import (
+    is_of_vosk_transcriber,
+    is_vosk,
+    vosk_lines,
+    vosk_transcriber_lines,
+)
 from diarizer.transcripts.documents.whisper import whisper_lines
 from diarizer.transcripts.documents.whisper_cpp import is_whisper_cpp, whisper_cpp_lines
 from diarizer.transcripts.lines import Line
 
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
 # How to recognize and to read each layout that has one object for a whole recording. Any other is taken for Whisper's.
-_DOCUMENTS = ((is_saved_result, saved_lines), (is_amazon, amazon_lines), (is_deepgram, deepgram_lines))
+_DOCUMENTS = (
+    (is_saved_result, saved_lines),
+    (is_amazon, amazon_lines),
+    (is_deepgram, deepgram_lines),
+    (is_of_vosk_transcriber, vosk_transcriber_lines),
+)
 
 
 def is_json(text: str) -> bool:

@@ -21,6 +21,15 @@ def is_vosk(results: list[Any]) -> bool:
     )
 
 
+def is_of_vosk_transcriber(document: Any) -> bool:
+    """Vosk's command has another layout than its library."""
+    return isinstance(document, dict) and {"schemaVersion", "monologues"} <= set(document)
+
+
+def vosk_transcriber_lines(document: Any) -> list[Line]:
+    return vosk_lines([{"result": monologue["terms"]} for monologue in document["monologues"]])
+
+
 def vosk_lines(results: list[Any]) -> list[Line]:
     lines = []
     for result in results:

@@ -3,10 +3,11 @@
 from bisect import bisect_right
 from typing import Any
 
+from diarizer.text import one_line
 from diarizer.transcripts.documents.entries import piece_of
 from diarizer.transcripts.lines import Line, Piece
 from diarizer.transcripts.units import in_seconds, units_per_second
-from diarizer.transcripts.words import cut_into_lines, spaced
+from diarizer.transcripts.words import cut_into_lines, punctuated, spaced
 
 _SEGMENT_KEYS = ("segments", "transcription", "chunks")
 
@@ -67,8 +68,8 @@ def whisper_lines(document: Any) -> list[Line]:
     if isinstance(document, list):
         document = {"segments": document}
     entries: list[Any] = next((document[key] for key in _SEGMENT_KEYS if document.get(key)), [])
-    loose = [piece_of(word) for word in document.get("words") or []]
     whole_text = document.get("text") or ""
+    loose = punctuated([piece_of(word) for word in document.get("words") or []], one_line(whole_text))
     if not entries and not loose:
         entries = document.get("utterances") or []  # AssemblyAI's, which are too long to prefer to its words.
 

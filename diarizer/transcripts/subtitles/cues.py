@@ -13,6 +13,8 @@ _WORD_TIME = re.compile(rf"<{_TIME}>")
 _MARKUP = re.compile(
     r"</?(?:[ibuvc]|font|ruby|rt|lang)(?:[\s.][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}", re.IGNORECASE
 )
+# With any marks that follow the word.
+_END_OF_HIGHLIGHT = re.compile(r"</(?:u|font)>[^\w\s<&]*", re.IGNORECASE)
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>", re.IGNORECASE)
 
 _Clock = tuple[
@@ -25,8 +27,9 @@ class Cue(NamedTuple):
     end: float
     rows: list[str]  # As they are shown: without markup, and none of them empty.
     pieces: Line  # Just one, unless there are word times.
-    voice: str | None  # From a voice tag at its start.
-    has_end_tag: bool  # For the voice. Teams writes one, and this program does not.
+    voice: str | None = None  # From a voice tag at its start.
+    has_end_tag: bool = False  # For the voice. Teams writes one, and this program does not.
+    highlight_end: int = 0  # In its rows, joined by spaces: where the first underlined or coloured part ends.
 
 
 def is_webvtt(text: str) -> bool:
@@ -103,7 +106,9 @@ def _cue(start: float, end: float, lines: list[str]) -> Cue:
     rows = [row for line in lines if (row := " ".join(_plain(line).split()))]
     tag = _VOICE.match(text)
     voice = " ".join(html.unescape(tag[1]).split()) if tag else None
-    return Cue(start, end, rows, _pieces(start, end, text), voice, "</v>" in text.lower())
+    highlight = _END_OF_HIGHLIGHT.search(text)
+    highlight_end = len(" ".join(_plain(text[: highlight.end()]).split())) if highlight else 0
+    return Cue(start, end, rows, _pieces(start, end, text), voice, "</v>" in text.lower(), highlight_end)
 
 
 def read_cues(text: str) -> list[Cue]:

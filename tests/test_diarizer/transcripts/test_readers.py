@@ -91,6 +91,25 @@ def test_rolling_captions_lose_their_repeats_and_others_keep_theirs(read, format
     assert texts(read(format(*cues.replace("/", "\n").split("|")))) == said.split("|")
 
 
+def test_rolling_captions_may_stay_over_pauses(read):
+    cues = enumerate(["a b", "a b\nc d", "c d\ne f"])
+    content = "WEBVTT\n\n" + "".join(f"00:{n}0.000 --> 00:{n}2.000\n{cue}\n\n" for n, cue in cues)
+    assert texts(read(content)) == ["a b", "c d", "e f"]
+
+
+@pytest.mark.parametrize(("on", "off"), [("<u>", "</u>"), ('<font color="#00ff00">', "</font>")])
+def test_a_moving_highlight_gives_each_word_once_with_its_time(read, on, off):
+    def cues(text):
+        return srt(*text.replace("[", on).replace("]", off).split("|"))
+
+    assert read(cues("[No], no\nway.|No, [no]\nway.|No, no\nway.|No, no\n[way.]|[Yes.]|[Yes.]")) == [
+        [(0, 2, "No,"), (2, 4, " no"), (6, 8, " way.")],
+        [(8, 10, "Yes.")],
+        [(10, 12, "Yes.")],
+    ]
+    assert texts(read(cues("[No] way.|No way.|[No] way."))) == ["No way."] * 3
+
+
 def test_word_times_split_no_word_and_must_lie_in_their_cue(read):
     assert read(vtt("Good <00:00.500>mor<00:01.000>ning <00:59.000>all")) == [
         [(0, 0.5, "Good"), (0.5, 2, " morning all")]
@@ -113,7 +132,7 @@ def test_teams_pads_no_milliseconds(read, times, span):
     assert read(f"WEBVTT\n\n{times}\n<v Ann Lee>Hello.</v>\n") == [[(*span, "Hello.")]]
 
 
-@pytest.mark.parametrize("format", ["vtt", "srt", "json"])
+@pytest.mark.parametrize("format", ["vtt", "srt", "json", "audacity"])
 def test_our_own_exports_come_back_with_their_labels(read, format):
     said = [
         (0, 4, "Ann & Co", "Good morning"),
@@ -126,7 +145,7 @@ def test_our_own_exports_come_back_with_their_labels(read, format):
     assert labels(lines) == ["Ann & Co", "speaker_2", "speaker_2"]
 
 
-@pytest.mark.parametrize("format", ["vtt", "srt", "json"])
+@pytest.mark.parametrize("format", ["vtt", "srt", "json", "audacity"])
 @pytest.mark.parametrize("speakers", [["speaker_1"], ["Ann", "speaker_2"], ["Ann", "Bo Lee", "Ann"]])
 def test_our_exports_without_a_transcript_have_no_words(read, format, speakers):
     turns = tuple(Turn(5 * n, 5 * n + 5, speaker) for n, speaker in enumerate(speakers))
@@ -249,6 +268,25 @@ SAMPLES = {
     "vosk alone": json.dumps(
         {"result": [*VOSK[1]["result"], word("hello", 4, 4.5)], "text": "good morning hello"}
     ),
+    "vosk's command": json.dumps(
+        {
+            "schemaVersion": "2.0",
+            "monologues": [
+                {"terms": [word("good", 1, 1.5, "text"), word("morning", 1.5, 2, "text")]},
+                {"terms": [word("hello", 4, 4.5, "text")]},
+            ],
+            "text": ["good morning", "hello"],
+        }
+    ),
+    "other keys": json.dumps(
+        [
+            {"startTime": 1, "endTime": 2, "text": "good morning"},
+            {"start_time": 4, "end_time": 4.5, "text": "hello"},
+        ]
+    ),
+    "durations": json.dumps(
+        [{"start": 1, "duration": 1, "text": "good morning"}, {"start": 4, "duration": 0.5, "text": "hello"}]
+    ),
     "amazon": json.dumps(
         {"results": {"transcripts": [{"transcript": "good morning hello"}], "items": ITEMS}}
     ),
@@ -287,6 +325,20 @@ def test_other_recognizers(read, kind, windows):
 @pytest.mark.parametrize(("text", "said"), [("a\xa0b", "a b"), ("ab", "ab"), ("", "a b")])
 def test_the_whole_text_shows_whether_words_have_spaces(read, text, said):
     assert texts(read({"text": text, "words": [word("a", 0, 1), word("b", 1, 2)]})) == [said]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('Well, "it is" - well-known. Yes!', ["Well,", ' "it', ' is" -', " well-", "known.", " Yes!"]),
+        ("Well it was well known. Yes!", [" Well", " it", " is", " well", " known", " Yes"]),
+    ],
+)
+def test_bare_words_get_the_marks_of_a_text_that_they_spell(read, text, said):
+    words = [word(bare, n, n + 1) for n, bare in enumerate(["Well", "it", "is", "well", "known", "Yes"])]
+    for segments in ([], [word(text, 0, 6, "text")]):
+        lines = read({"text": text, "segments": segments, "words": words})
+        assert [piece.text for line in lines for piece in line] == said
 
 
 def test_a_quotation_mark_in_tsv_swallows_no_row(read):
@@ -336,6 +388,9 @@ def test_an_empty_transcript_has_no_lines(read, content):
         (CTM + "talk 1 soon 1 hi\n", "line 5 is not a CTM record"),
         (CTM + "talk 1 5 -1 hi\n", "line 5 has a word"),
         ("SPEAKER talk 1 0.5 2.0 <NA> <NA> ann <NA> <NA>\n", "no times"),
+        ("Hello.\nI need a card.\nSend it to flat 4 12 Broadway\n", "no times"),
+        ("Send it to flat 4 12 Broadway\n", "no times"),
+        ({"segments": [{"from": 1, "to": 2, "text": "hi there"}]}, "no times"),
         (TSV + "soon\t5\thi\n", "line 4 has times"),
         (TSV + "#N/A\t5\thi\n", "line 4 has times"),
         (TSV + "9\t5\thi\n", "line 4 cannot run"),

@@ -128,3 +128,25 @@ def test_our_own_label_decides_in_overlap(tmp_path):
     result = Diarization((Turn(0, 9, "Ann"), Turn(4, 5, "Bob")), "talk", 9)
     cue = "WEBVTT\n\n00:03.900 --> 00:05.000\n<v Bob>Bob: Thanks.\n"
     assert said(tmp_path, cue, result) == [("Bob", "Thanks.")]
+
+
+@pytest.mark.parametrize("ctm", ["t A 0 9 Listen\nt B 4 1 okay\n", "t 2 0 9 Listen\nt 1 4 1 okay\n"])
+def test_a_transcripts_channels_decide_in_overlap(tmp_path, ctm):
+    (tmp_path / "t.ctm").write_text(ctm)
+    call = Diarization((Turn(0, 9, "agent"), Turn(4, 5, "caller")), "t", 9).with_transcript(
+        tmp_path / "t.ctm"
+    )
+    assert [(said.speaker, said.text) for said in call.transcript] == [
+        ("agent", "Listen"),
+        ("caller", "okay"),
+    ]
+
+
+def test_channels_that_repeat_each_other_decide_nothing(tmp_path):
+    (tmp_path / "t.ctm").write_text("t A 1 1 One.\nt A 3 1.1 Two.\nt B 1 1.1 One.\nt B 3 1 Two.\n")
+    assert [said.speaker for said in RESULT.with_transcript(tmp_path / "t.ctm").transcript] == list("AABB")
+
+
+def test_a_cue_without_an_end_lasts_while_it_is_said_or_until_the_next():
+    chunks = [{"text": "Good morning", "timestamp": [1, None]}, {"text": "and bye", "timestamp": [2, None]}]
+    assert [said.end for said in RESULT.with_transcript({"chunks": chunks}).transcript] == [2, 2.7]
