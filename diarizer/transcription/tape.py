@@ -5,7 +5,7 @@ window in the order in which they began, and only the pauses between them are cu
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -15,6 +15,7 @@ import numpy as np
 from diarizer.audio import RATE
 from diarizer.features.windows import running_mean
 from diarizer.result import Utterance, Word, utterance_of
+from diarizer.transcripts.words import ends_a_sentence
 from gmmspec import Array
 
 # In samples.
@@ -80,6 +81,16 @@ class Window:
             )
             return max(near, key=lambda index: min(word.end, ends[index]) - max(word.start, starts[index]))
 
+        def with_clips() -> Iterator[tuple[int, Word]]:
+            """A word that is timed within a gap ends the sentence before it, if that is unfinished."""
+            open_clip = None
+            for word in words:
+                index = clip_of(word)
+                if open_clip == index - 1 and ends[index - 1] <= word.start <= word.end <= starts[index]:
+                    index -= 1
+                open_clip = None if ends_a_sentence(word.text) else index
+                yield index, word
+
         def placed(word: Word, index: int) -> Word:
             shift = self.clips[index].first / RATE - starts[index]
             start, end = (
@@ -89,8 +100,8 @@ class Window:
             return Word(start, end, word.text)
 
         utterances = (
-            utterance_of([placed(word, index) for word in own], self.clips[index].speaker)
-            for index, own in groupby(words, clip_of)
+            utterance_of([placed(word, index) for _, word in own], self.clips[index].speaker)
+            for index, own in groupby(with_clips(), key=lambda pair: pair[0])
         )
         return [said for said in utterances if said.text]
 

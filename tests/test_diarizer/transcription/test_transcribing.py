@@ -54,6 +54,14 @@ def test_every_word_is_heard_once_with_its_time_and_speaker(drawn):
     assert sorted(found) == sorted(expected)
 
 
+@pytest.mark.parametrize(("first", "speaker"), [("A check", "A"), ("Done.", "B")])
+def test_a_word_that_is_timed_in_the_gap_between_turns_ends_an_open_sentence(first, speaker):
+    result = Diarization((Turn(0, 2, "A"), Turn(10, 12, "B")), "talk", 12)
+    words = [(1, 2, first), (2.5, 2.65, "book"), (2.65, 3, "What")]  # The gap is from 2.15 to 2.65 s.
+    found = heard(result, np.zeros((12 * RATE, 1), np.float32), lambda sound, language: words)
+    assert [said.speaker for said in found for _ in said.words] == ["A", speaker, "B"]
+
+
 def test_only_speech_is_heard_and_overlap_on_one_channel_just_once():
     sound = np.arange(1, 21, dtype=np.float32).repeat(RATE)[:, None]
     result = Diarization((Turn(2.2, 5, "A"), Turn(3, 3.5, "C"), Turn(4, 6.8, "B")), "talk", 20)
