@@ -16,6 +16,7 @@ Key = TypeVar("Key")
 Span = Turn | Utterance | Word
 
 _TOUCHING = 1e-6  # Seconds. Times that were read from a file differ by their rounding.
+_NEAR = 1.0  # Seconds. Words lie no further than this from the turn that they were said in.
 
 
 def _check_name(name: object) -> None:
@@ -116,11 +117,21 @@ def _split_by(said: Utterance, key_of: Callable[[str, Span], Key]) -> list[tuple
 
 
 def text_of_each_turn(result: Result) -> list[str]:
+    """An interjection whose own turn is gone, as after `exclusive`, is in none."""
     texts: dict[int | None, list[str]] = defaultdict(list)
     turn_of = _turn_finder(result.turns)
+    floors = [replace(turn, speaker="anybody") for turn in exclusive(result.turns)]
+    floor_of = _turn_finder(floors)
+
+    def is_stray(said: Utterance, turn: Turn) -> bool:
+        floor = floors[floor_of("anybody", said) or 0]
+        is_far = max(turn.start - said.end, said.start - turn.end) > _NEAR
+        return is_far and floor.start <= _middle(said) <= floor.end
+
     for said in result.transcript or ():
         for index, part in _split_by(said, turn_of):
-            texts[index].append(part.text)
+            if index is not None and not is_stray(part, result.turns[index]):
+                texts[index].append(part.text)
     return [" ".join(texts[index]) for index in range(len(result))]
 
 

@@ -17,7 +17,7 @@ from diarizer.audio.parts import Track
 from diarizer.audio.reader import tracks_of
 from diarizer.audio.recording import name_of, path_of
 from diarizer.channels.survey import Layout, survey
-from diarizer.channels.tracks import with_tracks
+from diarizer.channels.tracks import warn_of_unused_tracks, with_channel
 from diarizer.features import FRAME_RATE
 from diarizer.features.files import is_feature_file, read_features
 from diarizer.output.diarization import Diarization
@@ -86,12 +86,12 @@ class Pipeline(Stages):
             report = Reporter(progress, max(track.seconds or 0 for track in tracks) or None)
             layout = self._layout(given, tracks, report)
 
-            outcome = run_apart(self, given, layout, spans, report)
-            if isinstance(outcome, Diarization):
-                heard, result = given._replace(recording=layout.whole), outcome
-            else:
-                heard = given._replace(recording=outcome)
-                result = self._run_on_mix(heard, spans, report)
+            result, heard = self._run_on(layout, given, spans, report)
+            if layout.leaves_sound_out and (result.turns or layout.is_forced):
+                warn_of_unused_tracks(layout.whole)
+            elif layout.leaves_sound_out:  # The first track has no speech, as when it holds a game or music.
+                layout = survey(given, tracks, "separate", partial(report, "comparing channels"))
+                result, heard = self._run_on(layout, given, spans, report)
 
             if self.transcriber is not None:
                 return self._transcribed(result, heard, self.transcriber, report)
@@ -100,17 +100,29 @@ class Pipeline(Stages):
     def _layout(self, given: Input, tracks: list[Track], report: Reporter) -> Layout:
         """Which tracks to read, and which channels hold a party of their own."""
         settings, recording = self.settings, given.recording
-        if settings.channel is not None and settings.channel > tracks[0].channels:
-            recording = with_tracks(recording, tracks)
+        if settings.channel is not None:
+            recording = with_channel(recording, tracks, settings.channel)
         # Stages of the user's own are called once for a recording, unless the user says otherwise.
         is_for_own_stage = (self._own_segmenter, self._own_model) != (None, None) and not settings.channels
         if settings.channel is not None or settings.array is not None or is_for_own_stage:
             return Layout(recording, recording)
         return survey(given, tracks, settings.channels, partial(report, "comparing channels"))
 
+    def _run_on(
+        self, layout: Layout, given: Input, spans: Spans | None, report: Reporter
+    ) -> tuple[Diarization, Input]:
+        """The turns, and the sound that they were found in."""
+        outcome = run_apart(self, given, layout, spans, report)
+        if isinstance(outcome, Diarization):
+            return outcome, given._replace(recording=layout.whole)
+        heard = given._replace(recording=outcome)
+        return self._run_on_mix(heard, spans, report), heard
+
     def _run_on_mix(self, given: Input, spans: Spans | None, report: Reporter) -> Diarization:
         features = replace(self.read(given.recording, given.sample_rate, report), name=given.name)
-        result = Diarization((), given.name, features.duration, sound=features.source)
+        result = Diarization(
+            (), given.name, features.duration, sound=features.source, only_channel=self.settings.channel
+        )
         report.total = result.duration
 
         report("finding speech", result.duration)

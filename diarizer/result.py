@@ -87,6 +87,8 @@ class Result(Sequence[Turn]):
     channels: Mapping[str, int] | None = field(default=None, hash=False)
     # If enrolled voices were given: the score of each name that a speaker got.
     scores: Mapping[str, float] | None = field(default=None, hash=False)
+    # If just one channel was diarized: its number. Whatever goes back to the recording needs it.
+    only_channel: int | None = field(default=None, repr=False, compare=False)
 
     @overload
     def __getitem__(self, index: int) -> Turn: ...

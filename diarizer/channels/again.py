@@ -5,11 +5,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from diarizer.audio.inputs import Given, Input, opened
+from diarizer.audio.recording import source_of
+from diarizer.channels.survey import as_diarized
+from diarizer.editing import AnyResult
 from diarizer.result import Result
 
 
-def on_channel(result: Result, channel: int | None) -> Result:
-    """With every speaker on this one, if one is given."""
+def on_channel(result: Result, channel: int | None = None) -> Result:
+    """With every speaker on this one, or else on the only one that was diarized, if there is either."""
+    channel = channel or result.only_channel
     return replace(result, channels=dict.fromkeys(result.speakers, channel)) if channel else result
 
 
@@ -28,7 +32,13 @@ def sound_of(
             yield on_channel(result, channel), given
     else:
         with opened(recording, sample_rate) as given:
-            yield result, given
+            yield on_channel(result), given
+
+
+def with_sound(result: AnyResult, given: Input) -> AnyResult:
+    """A loaded result that knows its sound again, as a report needs it."""
+    recording = as_diarized(given, result)
+    return replace(result, sound=source_of(recording, result.only_channel, None))
 
 
 def mismatches(result: Result, name: str, seconds: float) -> Iterator[str]:

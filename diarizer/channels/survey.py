@@ -16,7 +16,7 @@ from diarizer.channels.isolation import (
     sides_in,
 )
 from diarizer.channels.levels import Levels, measured_levels
-from diarizer.channels.tracks import track_with_sound, with_tracks
+from diarizer.channels.tracks import track_with_sound, with_channel, with_tracks
 from diarizer.result import Result, warn
 from diarizer.settings import Channels
 
@@ -26,6 +26,7 @@ class Layout(NamedTuple):
     whole: Recording  # All the tracks that count, in which the channels of the sides are numbered.
     sides: Sequence[Side] = ()  # The channels to treat apart.
     is_forced: bool = False  # Whether the user has asked for that.
+    leaves_sound_out: bool = False  # Whether tracks that are not in the mix have sound of their own.
 
     @property
     def mix(self) -> Recording:
@@ -64,9 +65,10 @@ def survey(
     sides = [] if levels is None else sides_in(levels, least)
     if not sides and (is_forced or are_files):
         warn(_why_whole(recording, [] if levels is None else Levels(levels).in_use))
+    others_differ = False
     if levels is not None and isinstance(whole, SoundTracks):
-        recording = track_with_sound(whole, Levels(levels), notes_others=not sides)
-    return Layout(recording, whole, sides, is_forced)
+        recording, others_differ = track_with_sound(whole, Levels(levels))
+    return Layout(recording, whole, sides, is_forced, leaves_sound_out=others_differ and not sides)
 
 
 def as_diarized(given: Input, result: Result) -> Recording:
@@ -74,6 +76,8 @@ def as_diarized(given: Input, result: Result) -> Recording:
     tracks = tracks_of(given.recording, given.sample_rate)
     if len(tracks) == 1 or isinstance(given.recording, TrackFiles | SoundTracks):
         return given.recording
+    if result.only_channel is not None:
+        return with_channel(given.recording, tracks, result.only_channel)
     if result.channels is None:
         return survey(given, tracks, None, lambda _: None).mix
     usual = [track for track in tracks if not track.is_alternative]

@@ -24,14 +24,19 @@ def with_tracks(recording: Recording, tracks: list[Track]) -> Recording:
     return SoundTracks(recording, tuple(within or tracks[:1]))  # type: ignore[arg-type]
 
 
-def _note_of_other_tracks(recording: SoundTracks, used: Array, heard: Levels) -> None:
-    """`used` flags the channels of the chosen track. Others that follow it all along are copies, and need no note."""
+def with_channel(recording: Recording, tracks: list[Track], channel: int) -> Recording:
+    """The main track if it has this channel, and otherwise all of them."""
+    return recording if channel <= tracks[0].channels else with_tracks(recording, tracks)
+
+
+def _do_others_differ(used: Array, heard: Levels) -> bool:
+    """`used` flags the channels of the chosen track. Others that follow it all along are copies."""
     own, others = ([channel for channel in heard.in_use if used[channel] == flag] for flag in (True, False))
-    if own and others:
-        sound = heard.levels[heard.has_sound.any(axis=1)]
-        likeness = np.corrcoef(sound[:, others], sound[:, own], rowvar=False)[: len(others), len(others) :]
-        if likeness.max(axis=1).min() < _COPY:
-            warn_of_unused_tracks(recording)
+    if not own or not others:
+        return False
+    sound = heard.levels[heard.has_sound.any(axis=1)]
+    likeness = np.corrcoef(sound[:, others], sound[:, own], rowvar=False)[: len(others), len(others) :]
+    return bool(likeness.max(axis=1).min() < _COPY)
 
 
 def warn_of_unused_tracks(recording: Recording) -> None:
@@ -41,11 +46,13 @@ def warn_of_unused_tracks(recording: Recording) -> None:
     )
 
 
-def track_with_sound(recording: SoundTracks, heard: Levels, notes_others: bool) -> Recording:
-    """The first that has any. Tracks that do not hold different parties are versions of one programme."""
+def track_with_sound(recording: SoundTracks, heard: Levels) -> tuple[Recording, bool]:
+    """The first that has any, and whether others have different sound.
+
+    Tracks that do not hold different parties are versions of one programme.
+    """
     owners = np.repeat(np.arange(len(recording.tracks)), [track.channels for track in recording.tracks])
     loud = [channel for channel in heard.in_use if heard.peaks[channel] > heard.peaks.max() - _FAINT]
     first = min(owners[loud or heard.in_use], default=0)
-    if notes_others:
-        _note_of_other_tracks(recording, owners == first, heard)
-    return SoundTracks(recording.file, (recording.tracks[first],)) if first else recording.file
+    track = SoundTracks(recording.file, (recording.tracks[first],)) if first else recording.file
+    return track, _do_others_differ(owners == first, heard)

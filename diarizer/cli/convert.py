@@ -1,12 +1,10 @@
 """`diarize convert`: a saved result in other formats, and with other names."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from diarizer.audio.inputs import opened
-from diarizer.audio.recording import source_of
-from diarizer.channels.survey import as_diarized
+from diarizer.channels.again import with_sound
 from diarizer.cli.common import ByWord, Formats, Outputs, exit_if_failed
 from diarizer.corpus.destination import Destinations
 from diarizer.corpus.results import load_results
@@ -71,7 +69,7 @@ def convert(
         result = result.with_transcript(transcript) if transcript else result
         if sound:
             with opened(sound if len(sound) > 1 else sound[0]) as given:
-                result = replace(result, sound=source_of(as_diarized(given, result), None, None))
+                result = with_sound(result, given)
         destinations.add(result.by_word() if words else result)
     destinations.finish()
     exit_if_failed(failures, len(paths))

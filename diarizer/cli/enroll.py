@@ -4,8 +4,10 @@ import re
 import sys
 from pathlib import Path
 
+from diarizer.audio.inputs import Given
 from diarizer.cli.common import PriorFile, VoicesFolder
 from diarizer.cli.extract import saved_result
+from diarizer.cli.run import as_tracks
 from diarizer.corpus.jobs import find_jobs, refuse_terminal
 from diarizer.output.console import note
 from diarizer.recognition.store import Voices, tidy_name
@@ -36,6 +38,7 @@ def enroll(
     time: list[str] | None = None,
     result: Path | None = None,
     speaker: str | None = None,
+    tracks: bool = False,
     prior: PriorFile = None,
 ) -> None:
     """Enrol a speaker, or add to one. A minute of speech is plenty.
@@ -52,6 +55,8 @@ def enroll(
         Who spoke when in the recording, as our JSON or as RTTM, to take only one speaker.
     speaker
         That speaker, such as speaker_2.
+    tracks
+        The files are the tracks of one recording, in the order in which they were diarized.
     """
     if not (jobs := find_jobs(files)):
         raise ValueError("give a name and one or more recordings")
@@ -61,9 +66,15 @@ def enroll(
             raise ValueError(f"a result has no sound; give its recording, and --result {job.path}")
     if speaker and not result:
         raise ValueError("--speaker needs the --result that has that speaker")
+    recordings: list[Given] = [job.path or sys.stdin.buffer for job in jobs]
+    if tracks:
+        paths, job = as_tracks(files, jobs)
+        recordings, jobs = [paths], [job]
+    elif result and len(jobs) > 1:
+        raise ValueError("a result belongs to one recording; give one file, or its tracks with --tracks")
     (store := Voices(voices, prior)).add(
         name,
-        [job.path or sys.stdin.buffer for job in jobs],
+        recordings,
         channel=channel,
         spans=list(map(_span, time)) if time else None,
         result=saved_result(result, jobs[0].name) if result else None,

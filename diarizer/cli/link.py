@@ -3,7 +3,6 @@
 import sys
 from collections import defaultdict
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -11,8 +10,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from diarizer.audio.inputs import opened
-from diarizer.audio.recording import source_of
-from diarizer.channels.survey import as_diarized
+from diarizer.channels.again import with_sound
 from diarizer.cli.common import PriorFile, Scheduler, Workers, exit_if_failed
 from diarizer.cli.run import diarize_job
 from diarizer.corpus.batch import Batch
@@ -98,7 +96,7 @@ def _write_results(linked: LinkedFolder, recordings: dict[str, Job], destination
             result = linked.result(key)
             if key in recordings and "html" in destinations.formats:
                 with opened(recordings[key].path) as given:
-                    result = replace(result, sound=source_of(as_diarized(given, result), None, None))
+                    result = with_sound(result, given)
             destinations.add_where_lacking(result)
 
 

@@ -72,7 +72,7 @@ def _diarize_tracks(pipeline: Pipeline, paths: list[Path], job: Job, *, show_pro
         return pipeline.run(paths, progress=progress, name=job.name)
 
 
-def _as_tracks(files: Sequence[str], found: list[Job]) -> tuple[list[Path], Job]:
+def as_tracks(files: Sequence[str], found: list[Job]) -> tuple[list[Path], Job]:
     """The paths of one recording's tracks, and a job that stands for them all."""
     paths = [job.path for job in found if job.path]
     if len(paths) < len(found) or len(paths) < 2:
@@ -160,7 +160,7 @@ def run(
         raise ValueError("give a recording, as in `diarize meeting.wav`; see --help")
     recordings = found = find_jobs(files)
     if tracks:
-        track_paths, job = _as_tracks(files, found)
+        track_paths, job = as_tracks(files, found)
         recordings = [job]
     several = not tracks and (len(files) > 1 or Path(files[0]).is_dir())
     if transcript and len(recordings) > 1:

@@ -65,7 +65,7 @@ class LinkedFolder:
         folder.mkdir(parents=True, exist_ok=True)
 
     def _load_labels(self, path: Path) -> None:
-        remedy = "delete it and the results, and link all the recordings again"
+        remedy = "delete it, move the results away, and link all the recordings again"
         with self._arrays_of(path, _LABELS_FORMAT, {"recordings", "taken"}, remedy) as stored:
             for key, (name, labels, talk_times) in dict(json.loads(stored["recordings"].item())).items():
                 if self.holds(key):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from diarizer.audio.recording import files_under
+from diarizer.audio.recording import files_under, sound_files
 from diarizer.corpus.jobs import STANDARD_STREAM, Job, as_compared, as_file, distinct_names
 from diarizer.output.console import note
 from diarizer.output.diarization import Diarization
@@ -24,11 +24,16 @@ class Loaded(NamedTuple):
 
 def result_files(folder: Path) -> list[Path]:
     """Where a recording has both, its JSON is taken, since that holds more than its RTTM."""
-    jsons = files_under(folder, [".json"])
+    rttms = files_under(folder, [".rttm"])
+    # Recorders and recognizers put JSON of their own beside a recording.
+    recordings = {path.with_suffix("") for path in (*rttms, *sound_files(folder))}
+    jsons = [
+        path
+        for path in files_under(folder, [".json"])
+        if path.with_suffix("") not in recordings or b'"turns"' in path.read_bytes()
+    ]
     covered = {path.with_suffix("") for path in jsons}
-    return sorted(
-        [*jsons, *(path for path in files_under(folder, [".rttm"]) if path.with_suffix("") not in covered)]
-    )
+    return sorted([*jsons, *(path for path in rttms if path.with_suffix("") not in covered)])
 
 
 def _files(inputs: Sequence[str]) -> list[Path]:

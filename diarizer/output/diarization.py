@@ -19,7 +19,7 @@ from diarizer.output.tables import Rows, columns_of
 from diarizer.prior import Prior, as_prior
 from diarizer.recognition.embeddings import Embedding
 from diarizer.recognition.results import embeddings_in
-from diarizer.result import Result, Turn, Utterance, warn
+from diarizer.result import Result, Turn, Utterance, Word, warn
 from diarizer.transcripts.annotations import id_of
 from diarizer.transcripts.attribution import attribute
 from diarizer.transcripts.lines import warn_if_past_the_end
@@ -70,12 +70,12 @@ class Diarization(Result):
         return merged(self, [speaker, *others], speaker if into is None else into)
 
     def reassign(
-        self, span: Turn | Utterance | tuple[float, float], to: str, *, only: str | None = None
+        self, span: Turn | Utterance | Word | tuple[float, float], to: str, *, only: str | None = None
     ) -> Self:
         """Give some speech, with its words, to another speaker, who may be new.
 
         Args:
-            span: A turn, an utterance, or a start and an end in seconds. Turns are cut at its edges.
+            span: A turn, an utterance, or a start and an end in seconds, as a word has them. Turns are cut at its edges.
             to: Who really spoke.
             only: With a start and an end, the one speaker whose speech moves. By default everybody's does.
         """
@@ -83,7 +83,7 @@ class Diarization(Result):
             return with_utterance_reassigned(self, span, to)
         if isinstance(span, Turn):
             return reassigned(self, span.start, span.end, to, span.speaker)
-        return reassigned(self, *span, to, only)
+        return reassigned(self, float(span[0]), float(span[1]), to, only)
 
     def without_overlap(self) -> Self:
         """One speaker at a time: whoever was speaking first keeps the floor. The transcript stays as it is."""

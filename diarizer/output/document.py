@@ -30,6 +30,8 @@ def as_document(result: Result) -> dict[str, object]:
     }
     if result.channels is not None:
         document["channels"] = dict(result.channels)
+    if result.only_channel is not None:
+        document["only_channel"] = int(result.only_channel)
     if result.scores is not None:
         document["scores"] = dict(result.scores)
     document["turns"] = list(map(vars, result))
@@ -85,14 +87,18 @@ def from_document(document: object) -> Result:
     if (version := _number(document, "version")) > _VERSION:
         raise ValueError(f"it has format version {version:g}; upgrade gmmspec to read it")
     turns = tuple(sorted(map(_turn, _list(document, "turns")), key=lambda turn: turn.start))
-    transcript = channels = scores = None
+    transcript = channels = scores = only_channel = None
     if document.get("transcript") is not None:
         transcript = tuple(map(_utterance, _list(document, "transcript")))
     if document.get("channels") is not None:
         listed = _field(document, "channels", dict, "an object")
         channels = {speaker: int(_number(listed, speaker)) for speaker in listed}
+    if document.get("only_channel") is not None:
+        only_channel = int(_number(document, "only_channel"))
     if document.get("scores") is not None:
         listed = _field(document, "scores", dict, "an object")
         scores = {name: float(_field(listed, name, int | float, "a number")) for name in listed}
     name, duration = _text(document, "recording"), _number(document, "duration")
-    return Result(turns, name, duration, transcript, channels=channels, scores=scores)
+    return Result(
+        turns, name, duration, transcript, channels=channels, scores=scores, only_channel=only_channel
+    )

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from diarizer.audio.recording import is_sound_file
 from diarizer.output.document import from_document
 from diarizer.result import Result, Turn
 from diarizer.text import read_text
@@ -54,5 +55,9 @@ def _from_rttm(path: FilePath, text: str) -> list[Result]:
 
 def read_results(path: FilePath) -> list[Result]:
     """One for each recording in the file."""
+    if is_sound_file(Path(path)):
+        raise ValueError(f"{path} is a recording, not a result; `diarize` makes one of it")
+    if Path(path).suffix.lower() in (".srt", ".vtt"):
+        raise ValueError(f"{path} holds subtitles, not a result; give our JSON, or RTTM")
     text = read_text(path)
     return _from_json(path, text) if text.lstrip().startswith(("{", "[")) else _from_rttm(path, text)

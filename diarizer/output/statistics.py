@@ -56,7 +56,7 @@ def statistics_of(result: Result) -> list[SpeakerStatistics]:
         lengths[turn.speaker].append(turn.end - turn.start)
     words = Counter[str | None]()
     for said in result.transcript or ():
-        words[said.speaker] += len(said.words or said.text.split())
+        words[said.speaker] += len(said.spaced_words() or said.text.split())
     (spoken, overlap), interruptions = _seconds_by_voices(turns), _interruptions(turns)
     all_talk = sum(map(sum, lengths.values()))
     return [

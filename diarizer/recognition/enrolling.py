@@ -1,6 +1,8 @@
 """The speech that is to be enrolled, and the checks that it is one person's."""
 
 from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,7 @@ from diarizer.segmentation.speech import find_speech
 from diarizer.settings import Spans
 from diarizer.speakers.bayes import BayesModel
 from diarizer.speakers.labels import label_frames
+from diarizer.text import as_field
 from gmmspec import Array
 
 _LEAST_OTHER_VOICE, _LEAST_OTHER_SHARE = 2 * FRAME_RATE, 0.05  # Less does an enrolment no harm.
@@ -49,6 +52,16 @@ def _refuse(mismatch: str) -> None:
     raise ValueError(f"{mismatch}; enrol from the recording that the result was made from")
 
 
+def _warn_if_named_otherwise(result: Result, recording: Given | None) -> None:
+    """Files get renamed, so this proves nothing. But neither does a length that fits."""
+    if isinstance(recording, str | PathLike):
+        name, path = as_field(result.name.rpartition("/")[2]).casefold(), Path(recording)
+        if name not in as_field(path.name).casefold():
+            warn(
+                f"the result is named {result.name}, and the recording {path}; see that they belong together"
+            )
+
+
 def selected_speech(
     recording: Given | None, sample_rate: float | None, selection: Selection, prior: Prior, label: str
 ) -> tuple[Spectrogram, Array]:
@@ -59,7 +72,7 @@ def selected_speech(
             spectrogram = Spectrogram(read_audio(given.recording, channel, given.sample_rate))
         speech = find_speech(spectrogram, prior)
     else:
-        speaker = _speaker_meant(result, speaker)
+        speaker, result = _speaker_meant(result, speaker), on_channel(result)
         if channel and (own := result.channel_of(speaker)) not in (None, channel):
             raise ValueError(f"{speaker} is on channel {own} of {result.name}, not on channel {channel}")
         if not result.channel_of(speaker):
@@ -67,6 +80,7 @@ def selected_speech(
         [(_, spectrogram, speech)] = speech_in_result(
             result, [speaker], recording, sample_rate, prior, _refuse
         )
+        _warn_if_named_otherwise(result, recording)
         speech &= find_speech(spectrogram, prior)  # The result may be of another channel or recording.
     if spans is not None:
         speech &= known_speech(spans, label, len(speech))
@@ -95,8 +109,8 @@ def warn_of_other_voices(
     if other_frames := sizes[large[1:]] @ differs:
         warn(
             f"{label} seems to hold more than one voice: {other_frames / FRAME_RATE:.0f} s of its "
-            f"{sizes.sum() / FRAME_RATE:.0f} s differ from the rest. Remove the name, and enrol one channel, "
-            "time range or speaker"
+            f"{sizes.sum() / FRAME_RATE:.0f} s differ from the rest. To mend that, remove the name with all "
+            "its recordings, and enrol them again, with only one channel, time range or speaker of this one"
         )
 
 

@@ -30,7 +30,7 @@ from diarizer.recognition.enrolling import (
 )
 from diarizer.recognition.speakers import Match, Recognizer
 from diarizer.recognition.statistics import Backgrounds, Statistics, added, statistics_of
-from diarizer.result import Result
+from diarizer.result import Result, warn
 from diarizer.segmentation.speech import find_speech
 from diarizer.settings import Spans, check_channel, check_threshold, checked_spans
 from diarizer.text import UNSTORABLE, one_line
@@ -148,7 +148,8 @@ class Voices:
         """Enrol a speaker, or add to one. If any recording is unusable, none is added.
 
         Args:
-            recordings: One or several. A result that knows its sound needs none.
+            recordings: One or several. A result that knows its sound needs none. The files of one recording's tracks
+                make one entry, as in [["host.wav", "guest.wav"]].
             sample_rate: Of arrays of samples.
             channel: Take only this one, counted from 1.
             spans: Take only the speech between these starts and ends, in seconds.
@@ -160,6 +161,10 @@ class Voices:
         selection = Selection(channel, None if spans is None else checked_spans(spans), result, speaker)
         if result is None and (speaker is not None or any(each is None for each in recordings)):
             raise ValueError("give one or more recordings, and with a speaker the result that has them")
+        if result is not None and not isinstance(result, Result):
+            raise TypeError(f"result must be a Diarization, as Diarization.load gives it; got {result!r:.60}")
+        if not recordings:
+            warn(f"no recordings were given, so nothing is added to {name}")
         if len(recordings) > 1 and (result is not None or spans is not None):
             raise ValueError("a result or a time range belongs to one recording, but several were given")
         earlier = []

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -114,3 +115,21 @@ def test_tables():
     assert TALK.to_pandas("words").iloc[4].tolist() == [4, 4.5, "Bob", "Hello.", 2]
     with pytest.warns(DiarizationWarning, match="no times for single words"):
         replace(TALK, transcript=None).by_word()
+
+
+def test_an_interjection_that_has_lost_its_turn_is_not_put_in_a_distant_one():
+    turns = (Turn(0, 9, "Ann"), Turn(3, 4, "Bob"), Turn(7, 12, "Bob"))
+    words = (
+        said("Ann", (1, "So")),
+        said("Bob", (3, "hm")),
+        said("Bob", (7, "But"), (11, "why")),
+        said("Bob", (20, "eh")),
+    )
+    result = Diarization(turns, "talk", 30, words)
+    assert result.to_pandas().text.tolist() == ["So", "hm", "But why eh"]
+    assert result.without_overlap().to_pandas().text.tolist() == ["So", "But why eh"]
+
+
+@pytest.mark.parametrize("span", [np.array([2, 4]), np.float32([2, 4]), Word(2, 4, "dear")])
+def test_times_may_be_numpys_or_a_words(span):
+    assert TALK.reassign(span, "Cy").to_text("json") == TALK.reassign((2.0, 4.0), "Cy").to_text("json")

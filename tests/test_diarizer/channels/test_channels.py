@@ -270,6 +270,8 @@ def with_tracks(path, *tracks, languages=()):
             stream.metadata["language"] = language
         for first in range(0, SECONDS * RATE, RATE):
             for stream, sound in zip(streams, tracks, strict=True):
+                if first >= len(sound):
+                    continue
                 frame = av.AudioFrame.from_ndarray(
                     sound[None, first : first + RATE].astype("f"), "flt", "mono"
                 )
@@ -288,6 +290,29 @@ def test_a_silent_first_track_hides_nothing(tmp_path):
     command("diarize", path, "-o", saved := tmp_path / "saved.json")
     diarizer.Diarization.load(saved).extract("speaker_1", tmp_path / "one.wav", path)
     assert np.abs(sound_of(tmp_path / "one.wav")).max() > 0.1
+
+
+def test_a_first_track_without_speech_hides_nothing(tmp_path):
+    mix, time = voices().sum(axis=1), np.arange(SECONDS * RATE) / RATE
+    hum = 0.2 * np.sin(2 * np.pi * 220 * time) * (1.2 + np.sin(time))
+    result = diarizer.diarize(with_tracks(tmp_path / "game.mkv", noisy(hum), mix))
+    assert_right(result, [2, 2, 2])
+
+
+def test_a_saved_result_of_one_channel_leads_back_to_that_channel(tmp_path):
+    soundfile.write(path := tmp_path / "call.wav", noisy(voices()[: 24 * RATE, :2]), RATE)
+    (result := diarizer.diarize(path, channel=2)).save(saved := tmp_path / "call.json")
+    result.extract("speaker_1", tmp_path / "fresh.wav")
+    diarizer.Diarization.load(saved).extract("speaker_1", tmp_path / "loaded.wav", path)
+    command("diarize", "extract", path, "--result", saved, "-o", tmp_path / "command.wav")
+    assert soundfile.info(tmp_path / "fresh.wav").channels == 1
+    assert len({(tmp_path / f"{name}.wav").read_bytes() for name in ("fresh", "loaded", "command")}) == 1
+
+
+def test_a_result_of_a_short_track_is_not_taken_for_another_recordings(tmp_path):
+    path = with_tracks(tmp_path / "two.mkv", voices()[: 12 * RATE, 0], voices()[:, 1])
+    (store := diarizer.Voices(tmp_path / "voices")).add("Ann", path, result=diarizer.diarize(path, channel=1))
+    assert store.seconds()["Ann"] > 7
 
 
 def test_a_recorder_that_keeps_a_mix_and_a_track_for_each_party(tmp_path):

@@ -13,6 +13,7 @@ from support import EXAMPLE, STORED, assert_refused, command
 from talk import TALK, said
 
 from diarizer import Diarization, Turn
+from diarizer.corpus.results import result_files
 from diarizer.output.formats import render
 
 
@@ -102,6 +103,24 @@ def test_converted_results_stay_in_their_folder_and_do_not_overwrite_each_other(
     assert sorted(path.name for path in (tmp_path / "new").iterdir()) == [
         f"{name}.{suffix}" for name in ("a", "b", "out") for suffix in ("srt", "txt")
     ]
+
+
+def test_a_corrected_text_is_counted_in_place_of_its_words():
+    corrected = replace(TALK.transcript[0], text="Morning.")
+    assert replace(TALK, transcript=(corrected,)).statistics()[0].words == 1
+
+
+def test_other_programs_json_beside_a_recording_is_no_result(tmp_path):
+    for name in ("a.wav", "a.json", "b.rttm", "b.json", "c.wav", "d.json"):
+        (tmp_path / name).write_text('{"agent": 7}')
+    TALK.save(tmp_path / "c.json")
+    assert [path.name for path in result_files(tmp_path)] == ["b.rttm", "c.json", "d.json"]
+
+
+@pytest.mark.parametrize(("suffix", "cause"), [(".opus", "is a recording"), (".srt", "holds subtitles")])
+def test_what_is_given_in_place_of_a_result_is_named(suffix, cause):
+    with pytest.raises(ValueError, match=cause):
+        Diarization.load(EXAMPLE.with_suffix(suffix))
 
 
 def test_stats_of_results_and_recordings(tmp_path):

@@ -150,6 +150,37 @@ def test_nobody_is_enrolled_from_the_result_of_another_recording(tmp_path, secon
     assert Voices(tmp_path).seconds() == {}
 
 
+def test_a_result_with_another_name_is_noted(result, tmp_path):
+    with pytest.warns(DiarizationWarning, match="see that they belong together"):
+        Voices(tmp_path).add("John", EXAMPLE, result=replace(result, name="other"), speaker="speaker_2")
+
+
+def test_mistakes_in_the_arguments_of_add_are_named(tmp_path):
+    with pytest.raises(TypeError, match=r"Diarization\.load"):
+        Voices(tmp_path).add("John", EXAMPLE, result="talk.json")
+    with pytest.warns(DiarizationWarning, match="nothing is added"):
+        Voices(tmp_path).add("John", [])
+
+
+@pytest.mark.parametrize("way", ["one channel", "tracks"])
+def test_a_saved_result_enrols_nobody_from_another_channel(tmp_path, way):
+    sides = [np.resize(np.concatenate(lines_of(name)), 20 * RATE) for name in ("cori", "john")]
+    result = Diarization((Turn(0, 20, "a"),), "talk", 20, only_channel=2)
+    if way == "tracks":
+        given = ["--tracks", tmp_path / "host.wav", tmp_path / "guest.wav"]
+        for path, side in zip(given[1:], sides, strict=True):
+            soundfile.write(path, side, RATE)
+        result = replace(result, name="host+guest", channels={"a": 2}, only_channel=None)
+    else:
+        soundfile.write((given := [tmp_path / "talk.wav"])[0], np.column_stack(sides), RATE)
+    result.save(saved := tmp_path / "talk.json")
+    command("diarize", "enroll", "John", *given, "--result", saved, "--voices", tmp_path / "voices")
+    assert [Voices(tmp_path / "voices").identify(side, sample_rate=RATE).name for side in sides] == [
+        None,
+        "John",
+    ]
+
+
 def test_a_name_stays_on_one_channel(voices):
     first, second = lines_of("john")[3:5]
     stereo = np.column_stack([np.pad(first, (0, len(second))), np.pad(second, (len(first), 0))])

@@ -187,7 +187,7 @@ def test_damaged_labels_are_named_with_the_way_out(tmp_path, listed):
     [key] = (path.stem for path in folder.glob("*.speakers"))
     arrays = dict(np.load(folder / "labels.npz")) | {"recordings": listed.replace(b"KEY", key.encode())}
     np.savez(folder / "labels.npz", **arrays)
-    with pytest.raises(ValueError, match=r"labels\.npz is damaged; delete it and the results"):
+    with pytest.raises(ValueError, match=r"labels\.npz is damaged; delete it, move the results away"):
         LinkedFolder(folder, Prior.load())
 
 
