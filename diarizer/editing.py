@@ -117,20 +117,21 @@ def _split_by(said: Utterance, key_of: Callable[[str, Span], Key]) -> list[tuple
 
 
 def text_of_each_turn(result: Result) -> list[str]:
-    """An interjection whose own turn is gone, as after `exclusive`, is in none."""
-    texts: dict[int | None, list[str]] = defaultdict(list)
-    turn_of = _turn_finder(result.turns)
-    floors = [replace(turn, speaker="anybody") for turn in exclusive(result.turns)]
-    floor_of = _turn_finder(floors)
+    """Words that lie in somebody else's turn, far from any of their speaker's, are in none."""
+    texts: dict[int, list[str]] = defaultdict(list)
+    turn_of, spoken = _turn_finder(result.turns), exclusive(result.turns)
 
-    def is_stray(said: Utterance, turn: Turn) -> bool:
-        floor = floors[floor_of("anybody", said) or 0]
-        is_far = max(turn.start - said.end, said.start - turn.end) > _NEAR
-        return is_far and floor.start <= _middle(said) <= floor.end
+    def is_in_a_turn(time: float) -> bool:
+        begun = bisect_right(spoken, time, key=lambda turn: turn.start)
+        return begun > 0 and time <= spoken[begun - 1].end
 
     for said in result.transcript or ():
         for index, part in _split_by(said, turn_of):
-            if index is not None and not is_stray(part, result.turns[index]):
+            if index is None:
+                continue
+            turn = result.turns[index]
+            is_near = max(turn.start - part.end, part.start - turn.end) <= _NEAR
+            if is_near or not is_in_a_turn(_middle(part)):
                 texts[index].append(part.text)
     return [" ".join(texts[index]) for index in range(len(result))]
 

@@ -87,7 +87,7 @@ class Pipeline(Stages):
             layout = self._layout(given, tracks, report)
 
             result, heard = self._run_on(layout, given, spans, report)
-            if layout.leaves_sound_out and (result.turns or layout.is_forced):
+            if layout.leaves_sound_out and result.turns:
                 warn_of_unused_tracks(layout.whole)
             elif layout.leaves_sound_out:  # The first track has no speech, as when it holds a game or music.
                 layout = survey(given, tracks, "separate", partial(report, "comparing channels"))

@@ -5,16 +5,29 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from diarizer.audio.inputs import Given, Input, opened
+from diarizer.audio.reader import tracks_of
 from diarizer.audio.recording import source_of
 from diarizer.channels.survey import as_diarized
 from diarizer.editing import AnyResult
 from diarizer.result import Result
 
 
-def on_channel(result: Result, channel: int | None = None) -> Result:
-    """With every speaker on this one, or else on the only one that was diarized, if there is either."""
-    channel = channel or result.only_channel
+def on_channel(result: Result, channel: int | None) -> Result:
+    """With every speaker on this one, if one is given."""
     return replace(result, channels=dict.fromkeys(result.speakers, channel)) if channel else result
+
+
+def _only_channel(result: Result, given: Input) -> int | None:
+    """The one that was diarized, unless the sound has no other. It may then be a copy of just that channel."""
+    if result.only_channel is None:
+        return None
+    has_several = sum(track.channels for track in tracks_of(given.recording, given.sample_rate)) > 1
+    return result.only_channel if has_several else None
+
+
+def as_heard_in(result: Result, given: Input) -> Result:
+    """If just one channel of this sound was diarized, with every speaker on it."""
+    return on_channel(result, _only_channel(result, given))
 
 
 @contextmanager
@@ -32,13 +45,13 @@ def sound_of(
             yield on_channel(result, channel), given
     else:
         with opened(recording, sample_rate) as given:
-            yield on_channel(result), given
+            yield as_heard_in(result, given), given
 
 
 def with_sound(result: AnyResult, given: Input) -> AnyResult:
     """A loaded result that knows its sound again, as a report needs it."""
     recording = as_diarized(given, result)
-    return replace(result, sound=source_of(recording, result.only_channel, None))
+    return replace(result, sound=source_of(recording, _only_channel(result, given), None))
 
 
 def mismatches(result: Result, name: str, seconds: float) -> Iterator[str]:

@@ -65,6 +65,8 @@ def survey(
     sides = [] if levels is None else sides_in(levels, least)
     if not sides and (is_forced or are_files):
         warn(_why_whole(recording, [] if levels is None else Levels(levels).in_use))
+    if not sides and is_forced:
+        return Layout(whole, whole)
     others_differ = False
     if levels is not None and isinstance(whole, SoundTracks):
         recording, others_differ = track_with_sound(whole, Levels(levels))

@@ -66,6 +66,8 @@ def enroll(
             raise ValueError(f"a result has no sound; give its recording, and --result {job.path}")
     if speaker and not result:
         raise ValueError("--speaker needs the --result that has that speaker")
+    if tracks and not (result or channel):
+        raise ValueError("--tracks needs a --result or a --channel, to say whose speech is meant")
     recordings: list[Given] = [job.path or sys.stdin.buffer for job in jobs]
     if tracks:
         paths, job = as_tracks(files, jobs)

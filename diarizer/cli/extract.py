@@ -9,7 +9,6 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from diarizer.audio.inputs import opened
-from diarizer.channels.again import on_channel
 from diarizer.corpus.destination import check_output, names_a_folder
 from diarizer.corpus.jobs import STANDARD_STREAM, one_job, refuse_terminal
 from diarizer.editing import check_speakers
@@ -98,6 +97,6 @@ def extract(
         paths = _paths(target, given.name, speakers) if is_folder else {speakers[0]: target}
         for path in paths.values():
             check_output(path, [job.path for job in jobs if job.path])
-        write_speakers(on_channel(found), given, paths, keep_timing, skip_overlap)
+        write_speakers(found, given, paths, keep_timing, skip_overlap)
     for name, path in paths.items():
         print_text(f"{spreadsheet_cell(name)}\t{spreadsheet_cell(str(path))}\n")

@@ -1,5 +1,6 @@
 """The saved results that a command was given, each with a name of its own."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -11,6 +12,7 @@ from diarizer.audio.recording import files_under, sound_files
 from diarizer.corpus.jobs import STANDARD_STREAM, Job, as_compared, as_file, distinct_names
 from diarizer.output.console import note
 from diarizer.output.diarization import Diarization
+from diarizer.text import read_text
 from gmmspec.console import EXPECTED_ERRORS, explain
 
 _STANDARD_INPUT = Path("/dev/stdin")  # Only a name for it, since Windows has no such file.
@@ -22,6 +24,14 @@ class Loaded(NamedTuple):
     failures: int  # Of those files.
 
 
+def _is_another_programs(path: Path) -> bool:
+    """A file that cannot be parsed may be a damaged result, which must not be passed over in silence."""
+    try:
+        return '"turns"' not in (text := read_text(path)) and isinstance(json.loads(text), dict | list)
+    except (OSError, ValueError, RecursionError):
+        return False
+
+
 def result_files(folder: Path) -> list[Path]:
     """Where a recording has both, its JSON is taken, since that holds more than its RTTM."""
     rttms = files_under(folder, [".rttm"])
@@ -30,7 +40,7 @@ def result_files(folder: Path) -> list[Path]:
     jsons = [
         path
         for path in files_under(folder, [".json"])
-        if path.with_suffix("") not in recordings or b'"turns"' in path.read_bytes()
+        if path.with_suffix("") not in recordings or not _is_another_programs(path)
     ]
     covered = {path.with_suffix("") for path in jsons}
     return sorted([*jsons, *(path for path in rttms if path.with_suffix("") not in covered)])

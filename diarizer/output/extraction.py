@@ -13,7 +13,7 @@ from diarizer.audio.parts import SoundTracks, TrackFiles
 from diarizer.audio.reader import channel_of, tracks_of
 from diarizer.audio.spans import Span, spans_in
 from diarizer.audio.wav import wav_writer
-from diarizer.channels.again import mismatches
+from diarizer.channels.again import as_heard_in, mismatches
 from diarizer.channels.survey import as_diarized
 from diarizer.editing import check_speakers
 from diarizer.result import Result, Turn, joined, warn
@@ -79,7 +79,7 @@ def write_speakers(
     check_speakers(result, paths)
     for path in paths.values():
         check_suffix(path)
-    recording = as_diarized(given, result)
+    result, recording = as_heard_in(result, given), as_diarized(given, result)
     tracks = tracks_of(recording, given.sample_rate)
     tracks = tracks if isinstance(recording, SoundTracks | TrackFiles) else tracks[:1]
     rate, bits = max(track.rate for track in tracks), max(track.bits for track in tracks)

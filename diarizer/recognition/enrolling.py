@@ -1,5 +1,6 @@
 """The speech that is to be enrolled, and the checks that it is one person's."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -28,6 +29,7 @@ from diarizer.text import as_field
 from gmmspec import Array
 
 _LEAST_OTHER_VOICE, _LEAST_OTHER_SHARE = 2 * FRAME_RATE, 0.05  # Less does an enrolment no harm.
+_NAMES_WITHOUT_A_FILE = ("recording", "stdin", "stream")
 
 
 class Selection(NamedTuple):
@@ -49,17 +51,20 @@ def _speaker_meant(result: Result, speaker: str | None) -> str:
 
 def _refuse(mismatch: str) -> None:
     """A warning would not do, since the store would then give the name to somebody else for good."""
-    raise ValueError(f"{mismatch}; enrol from the recording that the result was made from")
+    raise ValueError(
+        f"{mismatch}; enrol from the recording that the result was made from, with all its tracks"
+    )
 
 
 def _warn_if_named_otherwise(result: Result, recording: Given | None) -> None:
-    """Files get renamed, so this proves nothing. But neither does a length that fits."""
-    if isinstance(recording, str | PathLike):
-        name, path = as_field(result.name.rpartition("/")[2]).casefold(), Path(recording)
-        if name not in as_field(path.name).casefold():
-            warn(
-                f"the result is named {result.name}, and the recording {path}; see that they belong together"
-            )
+    """Another recording can have the same length. It is only a warning, because files get renamed."""
+    if not isinstance(recording, str | PathLike) or result.name in _NAMES_WITHOUT_A_FILE:
+        return
+    path, name = Path(recording), as_field(result.name.rpartition("/")[2]).casefold()
+    # A result may have been numbered to keep it from another, as talk-2, or be of tracks, as host+guest.
+    of_result = {name, re.sub(r"-\d+$", "", name), *name.split("+")}
+    if of_result.isdisjoint(as_field(each).casefold() for each in (path.stem, path.name)):
+        warn(f"the result is named {result.name}, and the recording {path}; see that they belong together")
 
 
 def selected_speech(
@@ -72,8 +77,8 @@ def selected_speech(
             spectrogram = Spectrogram(read_audio(given.recording, channel, given.sample_rate))
         speech = find_speech(spectrogram, prior)
     else:
-        speaker, result = _speaker_meant(result, speaker), on_channel(result)
-        if channel and (own := result.channel_of(speaker)) not in (None, channel):
+        speaker = _speaker_meant(result, speaker)
+        if channel and (own := result.channel_of(speaker) or result.only_channel) not in (None, channel):
             raise ValueError(f"{speaker} is on channel {own} of {result.name}, not on channel {channel}")
         if not result.channel_of(speaker):
             result = on_channel(result, channel)

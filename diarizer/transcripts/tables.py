@@ -90,4 +90,5 @@ def table_lines(table: Table) -> list[Line]:
     if table.has_header:
         return [[piece] for piece in pieces]
     # Audacity's labels have no column for a speaker, so they name one as subtitles do.
-    return labelled_lines([Cue(piece.start or 0, piece.end or 0, [piece.text], [piece]) for piece in pieces])
+    cues = [Cue(piece.start or 0, piece.end or 0, [piece.text], [piece]) for piece in pieces]
+    return labelled_lines(cues, may_be_lone_words=True)

@@ -82,12 +82,17 @@ def ends_a_sentence(word: str) -> bool:
     return text.endswith(_SENTENCE_MARKS) and not _ABBREVIATION.fullmatch(text)
 
 
+def _is_between_sentences(before: Piece, after: Piece) -> bool:
+    is_decimal_point = before.text.endswith(".") and after.text[:1].isdigit()
+    return ends_a_sentence(before.text) and not is_decimal_point
+
+
 def cut_into_lines(words: Line) -> list[Line]:
     """At sentence ends and pauses. Where neither comes in time, at the longest pause that leaves no stump."""
     lines: list[Line] = []
     line: Line = []
     for word in words:
-        if line and (ends_a_sentence(line[-1].text) or _pause(line[-1], word) >= _PAUSE):
+        if line and (_is_between_sentences(line[-1], word) or _pause(line[-1], word) >= _PAUSE):
             lines.append(line)
             line = []
         line.append(word)

@@ -22,9 +22,19 @@ def checked_piece(start: Any, end: Any, text: Any) -> Piece:
     return Piece(_time(start), _time(end), text)
 
 
+def _time_if_readable(value: Any) -> float | None:
+    """For keys that only some programs write, and in ways of their own."""
+    try:
+        return _time(value)
+    except (TypeError, ValueError):
+        return None
+
+
 def _edge(entry: dict[str, Any], edge: str) -> Any:
     """The start or the end, under any of its usual keys."""
-    return next((entry[key] for key in (edge, f"{edge}_time", f"{edge}Time") if key in entry), None)
+    if edge in entry:
+        return entry[edge]
+    return _time_if_readable(entry.get(f"{edge}_time", entry.get(f"{edge}Time")))
 
 
 def piece_of(entry: dict[str, Any]) -> Piece:
@@ -37,6 +47,10 @@ def piece_of(entry: dict[str, Any]) -> Piece:
     # Transformers gives a timestamp.
     times = entry.get("timestamp") or (_edge(entry, "start"), _edge(entry, "end"))
     piece = checked_piece(times[0], times[1], text)
-    if piece.start is not None and piece.end is None and (duration := _time(entry.get("duration"))):
+    if (
+        piece.start is not None
+        and piece.end is None
+        and (duration := _time_if_readable(entry.get("duration")))
+    ):
         return piece._replace(end=round(piece.start + duration, 6))
     return piece

@@ -69,7 +69,8 @@ def whisper_lines(document: Any) -> list[Line]:
         document = {"segments": document}
     entries: list[Any] = next((document[key] for key in _SEGMENT_KEYS if document.get(key)), [])
     whole_text = document.get("text") or ""
-    loose = punctuated([piece_of(word) for word in document.get("words") or []], one_line(whole_text))
+    if loose := [piece_of(word) for word in document.get("words") or []]:
+        loose = punctuated(loose, one_line(whole_text))
     if not entries and not loose:
         entries = document.get("utterances") or []  # AssemblyAI's, which are too long to prefer to its words.
 

@@ -5,6 +5,8 @@ from itertools import pairwise
 from diarizer.transcripts.lines import Piece
 from diarizer.transcripts.subtitles.cues import Cue
 
+_TOUCHING = 0.1  # Seconds. The line stays on the screen while its highlight moves.
+
 
 def _runs(cues: list[Cue]) -> list[list[Cue]]:
     """Each shows one text while the highlight moves on. In a pause between two words, nothing is highlighted."""
@@ -12,7 +14,8 @@ def _runs(cues: list[Cue]) -> list[list[Cue]]:
     reached = 0  # The end of the last run's latest highlight.
     for cue in cues:
         is_unfinished = 0 < reached < len(" ".join(cue.rows)) and cue.rows == runs[-1][0].rows
-        if is_unfinished and not 0 < cue.highlight_end <= reached:
+        moves_on = not 0 < cue.highlight_end <= reached
+        if is_unfinished and moves_on and cue.start - runs[-1][-1].end < _TOUCHING:
             runs[-1].append(cue)
             reached = max(reached, cue.highlight_end)
         else:

@@ -18,13 +18,15 @@ def _looks_like_a_name(text: str) -> bool:
     return len(words) <= 6 and not is_phrase and not text.endswith((".", "?", "!", ","))
 
 
-def _are_only_labels(cues: list[Cue]) -> bool:
+def _are_only_labels(cues: list[Cue], may_be_lone_words: bool) -> bool:
     """Whether this is our SRT of a result without a transcript, whose cues say only who speaks."""
     texts = [text_of(cue.pieces) for cue in cues]
     if any(": " in text or not _looks_like_a_name(text) for text in texts):
         return False
     if any(OUR_GENERIC_LABEL.fullmatch(text) for text in texts):
         return True
+    if may_be_lone_words:
+        return False
     # Names that take turns, and that are shown for longer than it takes to say them.
     take_turns = 1 < len(set(texts)) < len(texts) and all(text.istitle() for text in texts)
     return take_turns and mean(cue.end - cue.start for cue in cues) > _SECONDS_TO_SAY_A_NAME
@@ -48,10 +50,13 @@ def _labelled(cue: Cue, label: str) -> Line:
     )
 
 
-def labelled_lines(cues: list[Cue]) -> list[Line]:
-    """A line for each cue that has words, with any label taken off its text."""
+def labelled_lines(cues: list[Cue], may_be_lone_words: bool = False) -> list[Line]:
+    """A line for each cue that has words, with any label taken off its text.
+
+    With `may_be_lone_words`, cues such as "Yes" and "No" are not taken for names, however they take turns.
+    """
     cues = [cue for cue in cues if text_of(cue.pieces)]
-    if _are_only_labels(cues):
+    if _are_only_labels(cues, may_be_lone_words):
         return []
     labels = _labels_of_all(cues)
     lines = []

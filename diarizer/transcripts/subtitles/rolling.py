@@ -44,14 +44,15 @@ def _shows_rolling(before: Cue, cue: Cue, repeat: str) -> bool:
 
 def without_repeats(cues: list[Cue]) -> list[Cue]:
     """Each cue with only the words that it adds. Files in which most cues repeat nothing are left as they are."""
-    trimmed, signs, near_signs = cues[:1], [], []
+    trimmed, near_signs, scrolls = cues[:1], [], []
     for before, cue in pairwise(cues):
         repeat = _repeat(before, cue, text_of(trimmed[-1].pieces))
         trimmed.append(without_first(cue, letters_in(repeat)))
         if before.rows and cue.rows:
-            signs.append(_shows_rolling(before, cue, repeat))
+            shows_rolling = _shows_rolling(before, cue, repeat)
+            scrolls.append(shows_rolling and repeat.startswith(cue.rows[0]))
             if _is_near(before, cue):
-                near_signs.append(signs[-1])
-    # Some captions stay over pauses, and others do not. One repeat after a pause may be chance.
-    rolls = sum(near_signs) >= max(len(near_signs) / 2, 1) or sum(signs) >= max(len(signs) / 2, 2)
+                near_signs.append(shows_rolling)
+    # Some captions stay over pauses. There only whole rows count, and one such repeat may be chance.
+    rolls = sum(near_signs) >= max(len(near_signs) / 2, 1) or sum(scrolls) >= max(len(scrolls) / 2, 2)
     return trimmed if rolls else cues

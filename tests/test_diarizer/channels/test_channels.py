@@ -292,11 +292,16 @@ def test_a_silent_first_track_hides_nothing(tmp_path):
     assert np.abs(sound_of(tmp_path / "one.wav")).max() > 0.1
 
 
-def test_a_first_track_without_speech_hides_nothing(tmp_path):
+def test_a_first_track_without_speech_hides_nothing(tmp_path, monkeypatch):
     mix, time = voices().sum(axis=1), np.arange(SECONDS * RATE) / RATE
     hum = 0.2 * np.sin(2 * np.pi * 220 * time) * (1.2 + np.sin(time))
     result = diarizer.diarize(with_tracks(tmp_path / "game.mkv", noisy(hum), mix))
     assert_right(result, [2, 2, 2])
+    # Tracks that share much of their sound cannot be kept apart.
+    monkeypatch.setattr("diarizer.channels.survey.sides_in", lambda levels, least: [])
+    with pytest.warns(DiarizationWarning, match="taken as a whole"):
+        result = diarizer.diarize(with_tracks(tmp_path / "game.mkv", noisy(hum / 10), mix))
+    assert errors(truth(), result, 0.25).percentages()[1] < 3
 
 
 def test_a_saved_result_of_one_channel_leads_back_to_that_channel(tmp_path):
@@ -306,7 +311,10 @@ def test_a_saved_result_of_one_channel_leads_back_to_that_channel(tmp_path):
     diarizer.Diarization.load(saved).extract("speaker_1", tmp_path / "loaded.wav", path)
     command("diarize", "extract", path, "--result", saved, "-o", tmp_path / "command.wav")
     assert soundfile.info(tmp_path / "fresh.wav").channels == 1
-    assert len({(tmp_path / f"{name}.wav").read_bytes() for name in ("fresh", "loaded", "command")}) == 1
+    soundfile.write(mono := tmp_path / "mono.wav", soundfile.read(path, dtype="int16")[0][:, 1], RATE)
+    result.extract("speaker_1", tmp_path / "copy.wav", mono)
+    ways = ("fresh", "loaded", "command", "copy")
+    assert len({(tmp_path / f"{way}.wav").read_bytes() for way in ways}) == 1
 
 
 def test_a_result_of_a_short_track_is_not_taken_for_another_recordings(tmp_path):

@@ -115,6 +115,8 @@ def test_other_programs_json_beside_a_recording_is_no_result(tmp_path):
         (tmp_path / name).write_text('{"agent": 7}')
     TALK.save(tmp_path / "c.json")
     assert [path.name for path in result_files(tmp_path)] == ["b.rttm", "c.json", "d.json"]
+    (tmp_path / "a.json").write_text('{"version": 1, "reco')
+    assert result_files(tmp_path)[0].name == "a.json"
 
 
 @pytest.mark.parametrize(("suffix", "cause"), [(".opus", "is a recording"), (".srt", "holds subtitles")])

@@ -152,7 +152,9 @@ def test_nobody_is_enrolled_from_the_result_of_another_recording(tmp_path, secon
 
 def test_a_result_with_another_name_is_noted(result, tmp_path):
     with pytest.warns(DiarizationWarning, match="see that they belong together"):
-        Voices(tmp_path).add("John", EXAMPLE, result=replace(result, name="other"), speaker="speaker_2")
+        Voices(tmp_path).add("John", EXAMPLE, result=replace(result, name="conversa"), speaker="speaker_2")
+    for name in ("talks/Conversation-2", "stdin"):
+        Voices(tmp_path).add("John", EXAMPLE, result=replace(result, name=name), speaker="speaker_2")
 
 
 def test_mistakes_in_the_arguments_of_add_are_named(tmp_path):

@@ -91,10 +91,33 @@ def test_rolling_captions_lose_their_repeats_and_others_keep_theirs(read, format
     assert texts(read(format(*cues.replace("/", "\n").split("|")))) == said.split("|")
 
 
-def test_rolling_captions_may_stay_over_pauses(read):
-    cues = enumerate(["a b", "a b\nc d", "c d\ne f"])
+@pytest.mark.parametrize(
+    ("cues", "said"),
+    [
+        ("a b|a b\nc d|c d\ne f", "a b|c d|e f"),
+        ("a b c|a b c d|a b c d e", "a b c|a b c d|a b c d e"),
+        ("<u>Go</u> now|Go <u>now</u>", "Go now|Go now"),
+    ],
+)
+def test_after_a_pause_only_whole_rows_are_taken_for_repeats(read, cues, said):
+    cues = enumerate(cues.split("|"))
     content = "WEBVTT\n\n" + "".join(f"00:{n}0.000 --> 00:{n}2.000\n{cue}\n\n" for n, cue in cues)
-    assert texts(read(content)) == ["a b", "c d", "e f"]
+    assert texts(read(content)) == said.split("|")
+
+
+def test_audacitys_labels_may_be_lone_words(read):
+    assert texts(read("0\t3\tYes\n4\t7\tNo\n8\t11\tYes\n")) == ["Yes", "No", "Yes"]
+    assert read("0\t3\tspeaker_1\n4\t7\tAnn\n") == []
+
+
+def test_a_decimal_point_ends_no_line(read):
+    words = [word(bare, n, n + 1) for n, bare in enumerate(["Pay", "5", "50", "Thanks"])]
+    assert texts(read({"text": "Pay $5.50. Thanks.", "words": words})) == ["Pay $5.50.", "Thanks."]
+
+
+def test_keys_that_cannot_be_read_and_are_not_needed_are_passed_over(read):
+    segment = word("hi you", 1, 2, "text") | {"words": [{"word": "hi", "startTime": "1s"}, {"word": "you"}]}
+    assert spans(read({"text": ["hi you"], "segments": [segment]})) == [(1, 2)]
 
 
 @pytest.mark.parametrize(("on", "off"), [("<u>", "</u>"), ('<font color="#00ff00">', "</font>")])
@@ -145,7 +168,7 @@ def test_our_own_exports_come_back_with_their_labels(read, format):
     assert labels(lines) == ["Ann & Co", "speaker_2", "speaker_2"]
 
 
-@pytest.mark.parametrize("format", ["vtt", "srt", "json", "audacity"])
+@pytest.mark.parametrize("format", ["vtt", "srt", "json"])
 @pytest.mark.parametrize("speakers", [["speaker_1"], ["Ann", "speaker_2"], ["Ann", "Bo Lee", "Ann"]])
 def test_our_exports_without_a_transcript_have_no_words(read, format, speakers):
     turns = tuple(Turn(5 * n, 5 * n + 5, speaker) for n, speaker in enumerate(speakers))
