@@ -13,7 +13,7 @@ import numpy as np
 from diarizer.apart import run_apart
 from diarizer.arrays.geometry import ArraySpec
 from diarizer.audio.inputs import Given, Input, opened
-from diarizer.audio.parts import Track
+from diarizer.audio.parts import SoundTracks, Track
 from diarizer.audio.reader import tracks_of
 from diarizer.audio.recording import name_of, path_of
 from diarizer.channels.survey import Layout, survey
@@ -116,13 +116,16 @@ class Pipeline(Stages):
         if isinstance(outcome, Diarization):
             return outcome, given._replace(recording=layout.whole)
         heard = given._replace(recording=outcome)
-        return self._run_on_mix(heard, spans, report), heard
+        result = self._run_on_mix(heard, spans, report)
+        if self.settings.channel is not None:
+            result = replace(result, only_channel=self.settings.channel)
+        elif isinstance(outcome, SoundTracks) and len(outcome.tracks) > 1:
+            result = replace(result, mixed_tracks=len(outcome.tracks))
+        return result, heard
 
     def _run_on_mix(self, given: Input, spans: Spans | None, report: Reporter) -> Diarization:
         features = replace(self.read(given.recording, given.sample_rate, report), name=given.name)
-        result = Diarization(
-            (), given.name, features.duration, sound=features.source, only_channel=self.settings.channel
-        )
+        result = Diarization((), given.name, features.duration, sound=features.source)
         report.total = result.duration
 
         report("finding speech", result.duration)

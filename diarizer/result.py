@@ -87,8 +87,10 @@ class Result(Sequence[Turn]):
     channels: Mapping[str, int] | None = field(default=None, hash=False)
     # If enrolled voices were given: the score of each name that a speaker got.
     scores: Mapping[str, float] | None = field(default=None, hash=False)
-    # If just one channel was diarized: its number. Whatever goes back to the recording needs it.
+    # For going back to the recording: the number of the one channel that was diarized, or how many of a file's
+    # sound tracks were mixed, if several were.
     only_channel: int | None = field(default=None, repr=False, compare=False)
+    mixed_tracks: int | None = field(default=None, repr=False, compare=False)
 
     @overload
     def __getitem__(self, index: int) -> Turn: ...

@@ -80,8 +80,12 @@ def as_diarized(given: Input, result: Result) -> Recording:
         return given.recording
     if result.only_channel is not None:
         return with_channel(given.recording, tracks, result.only_channel)
+    if result.mixed_tracks is not None:
+        return with_tracks(given.recording, tracks[: result.mixed_tracks])
     if result.channels is None:
-        return survey(given, tracks, None, lambda _: None).mix
+        if (layout := survey(given, tracks, None, lambda _: None)).leaves_sound_out:
+            warn(f"{label_of(given.recording)} has sound tracks that differ, and only the first is used")
+        return layout.mix
     usual = [track for track in tracks if not track.is_alternative]
     has_others = max(result.channels.values(), default=0) > sum(track.channels for track in usual)
     return with_tracks(given.recording, tracks if has_others else usual)

@@ -7,6 +7,7 @@ from diarizer.result import Result, Turn, Utterance, Word
 
 # Keys that a reader can do without, such as "words" and "channels", do not make a new version.
 _VERSION = 1
+_OF_THE_SOUND = ("only_channel", "mixed_tracks")
 
 
 def utterance_entry(said: Utterance) -> dict[str, object]:
@@ -30,8 +31,7 @@ def as_document(result: Result) -> dict[str, object]:
     }
     if result.channels is not None:
         document["channels"] = dict(result.channels)
-    if result.only_channel is not None:
-        document["only_channel"] = int(result.only_channel)
+    document |= {key: int(value) for key in _OF_THE_SOUND if (value := getattr(result, key))}
     if result.scores is not None:
         document["scores"] = dict(result.scores)
     document["turns"] = list(map(vars, result))
@@ -87,18 +87,26 @@ def from_document(document: object) -> Result:
     if (version := _number(document, "version")) > _VERSION:
         raise ValueError(f"it has format version {version:g}; upgrade gmmspec to read it")
     turns = tuple(sorted(map(_turn, _list(document, "turns")), key=lambda turn: turn.start))
-    transcript = channels = scores = only_channel = None
+    transcript = channels = scores = None
     if document.get("transcript") is not None:
         transcript = tuple(map(_utterance, _list(document, "transcript")))
     if document.get("channels") is not None:
         listed = _field(document, "channels", dict, "an object")
         channels = {speaker: int(_number(listed, speaker)) for speaker in listed}
-    if document.get("only_channel") is not None:
-        only_channel = int(_number(document, "only_channel"))
+    only_channel, mixed_tracks = (
+        int(_number(document, key)) if document.get(key) else None for key in _OF_THE_SOUND
+    )
     if document.get("scores") is not None:
         listed = _field(document, "scores", dict, "an object")
         scores = {name: float(_field(listed, name, int | float, "a number")) for name in listed}
     name, duration = _text(document, "recording"), _number(document, "duration")
     return Result(
-        turns, name, duration, transcript, channels=channels, scores=scores, only_channel=only_channel
+        turns,
+        name,
+        duration,
+        transcript,
+        channels=channels,
+        scores=scores,
+        only_channel=only_channel,
+        mixed_tracks=mixed_tracks,
     )

@@ -59,5 +59,6 @@ def read_results(path: FilePath) -> list[Result]:
         raise ValueError(f"{path} is a recording, not a result; `diarize` makes one of it")
     if Path(path).suffix.lower() in (".srt", ".vtt"):
         raise ValueError(f"{path} holds subtitles, not a result; give our JSON, or RTTM")
-    text = read_text(path)
+    if not (text := read_text(path)).strip() and Path(path).suffix.lower() == ".json":
+        raise ValueError(f"{path} is empty")  # Only in RTTM does that mean a recording without speech.
     return _from_json(path, text) if text.lstrip().startswith(("{", "[")) else _from_rttm(path, text)

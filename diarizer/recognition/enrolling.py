@@ -79,7 +79,9 @@ def selected_speech(
     else:
         speaker = _speaker_meant(result, speaker)
         if channel and (own := result.channel_of(speaker) or result.only_channel) not in (None, channel):
-            raise ValueError(f"{speaker} is on channel {own} of {result.name}, not on channel {channel}")
+            raise ValueError(
+                f"{speaker} is on channel {own} of {result.name}, not on channel {channel}; give no channel"
+            )
         if not result.channel_of(speaker):
             result = on_channel(result, channel)
         [(_, spectrogram, speech)] = speech_in_result(

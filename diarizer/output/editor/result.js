@@ -1,6 +1,6 @@
 // The result that the editor works on, and how it maps to the JSON of `diarize`.
 //
-//   result:  { name, duration, speakers, turns, lines, hasChannels, hasScores, onlyChannel }
+//   result:  { name, duration, speakers, turns, lines, hasChannels, hasScores, ofSound }
 //   speaker: { id, name, channel, score }; no two have one name
 //   turn:    { start, end, speaker, confidence }; `speaker` is an id, so a new name changes nothing else
 //   line:    { start, end, speaker, text, words }; `lines` is null without a transcript, and `words` may be absent
@@ -51,7 +51,7 @@ export function talkTimes(result) {
   return seconds;
 }
 
-export function fromDocument({ recording, duration, turns, transcript, channels, scores, only_channel: onlyChannel }) {
+export function fromDocument({ recording, duration, turns, transcript, channels, scores, only_channel, mixed_tracks }) {
   // Names can be anything, such as "constructor", so they are never looked up in a plain object.
   const [channelOf, scoreOf] = [channels, scores].map((byName) => new Map(Object.entries(byName ?? {})));
   const names = [...new Set([...turns, ...(transcript ?? [])].map((span) => span.speaker))];
@@ -65,7 +65,8 @@ export function fromDocument({ recording, duration, turns, transcript, channels,
     lines: transcript ? withIds(transcript) : null,
     hasChannels: Boolean(channels),
     hasScores: Boolean(scores),
-    onlyChannel,
+    // Which of the recording's sound was diarized. It is only passed on.
+    ofSound: { ...(only_channel && { only_channel }), ...(mixed_tracks && { mixed_tracks }) },
   };
 }
 
@@ -82,7 +83,7 @@ export function toDocument(result) {
     duration: result.duration,
     speakers: Object.fromEntries(seconds),
     ...(result.hasChannels && { channels: byName("channel") }),
-    ...(result.onlyChannel && { only_channel: result.onlyChannel }),
+    ...result.ofSound,
     ...(result.hasScores && { scores: byName("score") }),
     turns: withNames(result.turns),
     ...(result.lines && { transcript: withNames(result.lines) }),

@@ -302,6 +302,9 @@ def test_a_first_track_without_speech_hides_nothing(tmp_path, monkeypatch):
     with pytest.warns(DiarizationWarning, match="taken as a whole"):
         result = diarizer.diarize(with_tracks(tmp_path / "game.mkv", noisy(hum / 10), mix))
     assert errors(truth(), result, 0.25).percentages()[1] < 3
+    result.save(saved := tmp_path / "game.json")
+    diarizer.Diarization.load(saved).extract("speaker_1", tmp_path / "one.wav", tmp_path / "game.mkv")
+    assert soundfile.info(tmp_path / "one.wav").channels == 2
 
 
 def test_a_saved_result_of_one_channel_leads_back_to_that_channel(tmp_path):

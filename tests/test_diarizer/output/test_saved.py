@@ -29,6 +29,11 @@ def test_the_releases_json_is_written_again_as_it_was():
     assert json.loads(loaded.to_text("json")) == json.loads(path.read_text())
 
 
+def test_a_stored_result_says_which_sound_it_is_of():
+    assert Diarization.load(STORED / "result-1-of-one-channel.json").only_channel == 2
+    assert Diarization.load(STORED / "result-1-of-mixed-tracks.json").mixed_tracks == 3
+
+
 def test_rttm_keeps_turns_confidences_and_channels(tmp_path):
     (path := tmp_path / "saved").write_text("\ufeffMy turns\r\n" + TALK.to_text().replace("\n", "\r\n\r\n"))
     assert Diarization.load(path) == replace(TALK, duration=10, transcript=None)
@@ -123,6 +128,12 @@ def test_other_programs_json_beside_a_recording_is_no_result(tmp_path):
 def test_what_is_given_in_place_of_a_result_is_named(suffix, cause):
     with pytest.raises(ValueError, match=cause):
         Diarization.load(EXAMPLE.with_suffix(suffix))
+
+
+def test_an_empty_json_file_is_no_silent_recording(tmp_path):
+    (path := tmp_path / "talk.json").touch()
+    with pytest.raises(ValueError, match="is empty"):
+        Diarization.load(path)
 
 
 def test_stats_of_results_and_recordings(tmp_path):

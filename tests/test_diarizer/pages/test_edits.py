@@ -70,7 +70,7 @@ def lines_of(result):
 @pytest.mark.parametrize("transcript", [TALK.transcript, None, ()])
 def test_the_exports_are_those_of_the_command(run, transcript):
     result = replace(TALK, transcript=transcript, name=HOSTILE, channels={"a": 1, "b": 2}, scores={"c": 9.5})
-    result = replace(result, only_channel=2).rename({"a": HOSTILE, "b": "__proto__"})
+    result = replace(result, only_channel=2, mixed_tracks=3).rename({"a": HOSTILE, "b": "__proto__"})
     exports = run(result)
     for suffix, format in {"rttm": "rttm", "srt": "srt", "vtt": "vtt", "txt": "text"}.items():
         assert exports[suffix] == result.to_text(format)
