@@ -71,6 +71,11 @@ def as_field(name: str) -> str:
     return one_line(name).replace(" ", "_") or "_"
 
 
+def as_compared(name: str) -> str:
+    """Some file systems ignore letter case, and RTTM has no spaces."""
+    return as_field(name).casefold()
+
+
 def distinct_fields(names: Iterable[str]) -> dict[str, str]:
     """The field for each name. One that is a field already stays, and another that would become the same is numbered."""
     different = dict.fromkeys(names)

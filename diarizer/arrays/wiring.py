@@ -11,9 +11,8 @@ from diarizer.result import warn
 from gmmspec import Array
 
 _LOWEST_HERTZ, _HIGHEST_HERTZ = 90, 800
-_NEIGHBOURS_HERTZ = (
-    200  # Two that are near only below this have so few frequencies that a standing wave can fool us.
-)
+# Two that are near only below this have so few frequencies that a standing wave can fool us.
+_NEIGHBOURS_HERTZ = 200
 _LEAST_FRAMES = 30
 _SILENT = 1e-3  # Of the power of a usual channel.
 _CLEAR = 0.6  # The best coherence of two neighbours must reach this, or the section tells nothing.

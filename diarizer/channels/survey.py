@@ -16,7 +16,7 @@ from diarizer.channels.isolation import (
     sides_in,
 )
 from diarizer.channels.levels import Levels, measured_levels
-from diarizer.channels.tracks import track_with_sound, with_channel, with_tracks
+from diarizer.channels.tracks import track_with_sound, warn_of_unused_tracks, with_channel, with_tracks
 from diarizer.result import Result, warn
 from diarizer.settings import Channels
 
@@ -84,7 +84,7 @@ def as_diarized(given: Input, result: Result) -> Recording:
         return with_tracks(given.recording, tracks[: result.mixed_tracks])
     if result.channels is None:
         if (layout := survey(given, tracks, None, lambda _: None)).leaves_sound_out:
-            warn(f"{label_of(given.recording)} has sound tracks that differ, and only the first is used")
+            warn_of_unused_tracks(layout.whole)
         return layout.mix
     usual = [track for track in tracks if not track.is_alternative]
     has_others = max(result.channels.values(), default=0) > sum(track.channels for track in usual)

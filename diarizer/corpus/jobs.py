@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from diarizer.audio import sound_files
-from diarizer.text import as_field, free_name
+from diarizer.text import as_compared, as_field, free_name
 from gmmspec.files import blaming, temporary_folder
 
 # What the command turns "-" into, which its parser would take for an option. No argument can hold a NUL.
@@ -36,11 +36,6 @@ def _possible_names(path: Path, fewest_parts: int) -> list[str]:
         tail = Path(*parts[-count:])
         names += [tail.with_name(tail.stem).as_posix(), tail.as_posix()]
     return names
-
-
-def as_compared(name: str) -> str:
-    """Some file systems ignore letter case, and RTTM has no spaces."""
-    return as_field(name).casefold()
 
 
 def _distinct(possible_names: list[list[str]]) -> list[str]:

@@ -12,14 +12,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from diarizer.corpus.jobs import as_compared
 from diarizer.output.diarization import Diarization
 from diarizer.output.document import as_document, from_document
 from diarizer.prior import Prior, required_match_rule
 from diarizer.recognition.embeddings import embed
 from diarizer.recognition.linking import Person, as_one, labels_of, one_speaker, people_among
 from diarizer.recognition.statistics import Backgrounds, Statistics
-from diarizer.text import free_name
+from diarizer.text import as_compared, free_name
 from gmmspec import Array
 from gmmspec.files import load_arrays, save_arrays
 

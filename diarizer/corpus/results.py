@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from diarizer.audio.recording import files_under, sound_files
-from diarizer.corpus.jobs import STANDARD_STREAM, Job, as_compared, as_file, distinct_names
+from diarizer.corpus.jobs import STANDARD_STREAM, Job, as_file, distinct_names
 from diarizer.output.console import note
 from diarizer.output.diarization import Diarization
-from diarizer.text import read_text
+from diarizer.text import as_compared, read_text
 from gmmspec.console import EXPECTED_ERRORS, explain
 
 _STANDARD_INPUT = Path("/dev/stdin")  # Only a name for it, since Windows has no such file.

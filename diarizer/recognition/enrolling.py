@@ -25,7 +25,7 @@ from diarizer.segmentation.speech import find_speech
 from diarizer.settings import Spans
 from diarizer.speakers.bayes import BayesModel
 from diarizer.speakers.labels import label_frames
-from diarizer.text import as_field
+from diarizer.text import as_compared
 from gmmspec import Array
 
 _LEAST_OTHER_VOICE, _LEAST_OTHER_SHARE = 2 * FRAME_RATE, 0.05  # Less does an enrolment no harm.
@@ -60,10 +60,10 @@ def _warn_if_named_otherwise(result: Result, recording: Given | None) -> None:
     """Another recording can have the same length. It is only a warning, because files get renamed."""
     if not isinstance(recording, str | PathLike) or result.name in _NAMES_WITHOUT_A_FILE:
         return
-    path, name = Path(recording), as_field(result.name.rpartition("/")[2]).casefold()
+    path, name = Path(recording), as_compared(result.name.rpartition("/")[2])
     # A result may have been numbered to keep it from another, as talk-2, or be of tracks, as host+guest.
     of_result = {name, re.sub(r"-\d+$", "", name), *name.split("+")}
-    if of_result.isdisjoint(as_field(each).casefold() for each in (path.stem, path.name)):
+    if of_result.isdisjoint(map(as_compared, (path.stem, path.name))):
         warn(f"the result is named {result.name}, and the recording {path}; see that they belong together")
 
 
